@@ -1,0 +1,1 @@
+"""Schema, transformations and report views, as Jinja templates that `banditops.database` renders."""

@@ -1,0 +1,8 @@
+-- Everything as text, in a fixed dialect: DuckDB's sniffer rounds, reorders and drops without a word.
+create or replace temp view raw as
+from read_csv(
+    {{ path | literal }},
+    auto_detect = false, header = false, skip = {{ skip }}, hive_partitioning = false,
+    delim = {{ delimiter | literal }}, quote = '"', escape = '"', comment = '', strict_mode = true,
+    columns = { {% for index in range(width) %}'column_{{ index }}': 'varchar', {% endfor %} }
+)

@@ -1,0 +1,47 @@
+"""The daily cycle of a contextual bandit. These names run its statistics on a DataFrame."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from banditops.analysis.arms import arm_ctr
+    from banditops.analysis.evaluation import Evaluation, evaluate
+    from banditops.analysis.forest import Heterogeneity, heterogeneity
+    from banditops.errors import BanditopsError
+    from banditops.logs.frame import Logs
+    from banditops.models.bandit import Bandit, Choice
+
+__all__ = [
+    "Bandit",
+    "BanditopsError",
+    "Choice",
+    "Evaluation",
+    "Heterogeneity",
+    "Logs",
+    "arm_ctr",
+    "evaluate",
+    "heterogeneity",
+]
+
+# Each name loads on first use, so that a command or a server pays only for what it needs.
+_MODULES = {
+    "Bandit": "models.bandit",
+    "BanditopsError": "errors",
+    "Choice": "models.bandit",
+    "Evaluation": "analysis.evaluation",
+    "Heterogeneity": "analysis.forest",
+    "Logs": "logs.frame",
+    "arm_ctr": "analysis.arms",
+    "evaluate": "analysis.evaluation",
+    "heterogeneity": "analysis.forest",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'banditops' has no attribute {name!r}")
+    return getattr(import_module(f"banditops.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Statistics on counts: corrected CTRs, heterogeneity and off-policy evaluation."""

@@ -1,0 +1,64 @@
+"""DuckDB connections, and the SQL files in `banditops.sql`."""
+
+import glob
+import tempfile
+import uuid
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import jinja2
+
+import banditops.sql
+
+Connection = duckdb.DuckDBPyConnection
+
+# Left alone, DuckDB downloads any extension that a query mentions.
+OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
+
+
+def connect(timezone: str = "UTC") -> Connection:
+    """An in-memory database. Its time zone decides which day an event falls in."""
+    spill = Path(tempfile.gettempdir()) / f"banditops-{uuid.uuid4().hex}"
+    return prepare(duckdb.connect(config={**OFFLINE, "temp_directory": str(spill)}), timezone)
+
+
+def prepare(connection: Connection, timezone: str) -> Connection:
+    return connection.execute(f"set TimeZone = {literal(timezone)}; set enable_progress_bar = false")
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(value: str | float | Path) -> str:
+    """A constant, for the places where DuckDB takes no parameter, such as a view."""
+    if isinstance(value, float):
+        return f"'{float(value)!r}'::double"
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def exact_path(path: Path | str) -> str:
+    """DuckDB's readers take every path for a pattern."""
+    return glob.escape(str(path))
+
+
+def first_line(error: duckdb.Error) -> str:
+    """DuckDB's message without the SQL that it quotes."""
+    return str(error).splitlines()[0]
+
+
+def render(template: str, /, **names: Any) -> str:
+    return _templates().get_template(f"{template}.sql").render(**names)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(banditops.sql.__file__).parent),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters.update(identifier=identifier, literal=literal)
+    return environment

@@ -1,0 +1,1 @@
+"""From files and frames to typed events, and from events to counts."""

@@ -1,0 +1,1 @@
+"""Models that are fitted on counts: rewards, propensities and the bandit."""

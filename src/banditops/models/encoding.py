@@ -1,0 +1,154 @@
+"""Gives every feature a few levels, so that models see small integers and contexts repeat."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from banditops.arrays import Floats, Integers
+from banditops.errors import LogError
+from banditops.logs.columns import Kind
+
+BINS = 8
+LEVEL_LIMITS = (48, 24, 12, 6, 3, 2)
+MOST_COLUMNS = 320
+
+
+def label(value: Any) -> str | None:
+    """A value as the text that it has in `events`."""
+    if isinstance(value, str):
+        return value.strip() or None
+    if pd.isna(value):
+        return None
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    return str(value).removesuffix(".0")
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A number cut at `edges`, or a category with `levels`. The last code is for missing values."""
+
+    name: str
+    edges: Sequence[float] | None = None
+    levels: Sequence[str] = ()
+
+    @cached_property
+    def size(self) -> int:
+        # Categories have one more code, which rare and unseen values share.
+        return len(self.levels if self.edges is None else self.edges) + 2
+
+    @cached_property
+    def _level_codes(self) -> dict[str | None, int]:
+        return {None: self.size - 1, **{level: code for code, level in enumerate(self.levels)}}
+
+    def code(self, value: Any) -> int:
+        if self.edges is None:
+            return self._level_codes.get(label(value), self.size - 2)
+        return int(self._bins(_numbers(self.name, np.nan if pd.isna(value) else value)))
+
+    def codes(self, values: pd.Series) -> Integers:
+        if self.edges is None:
+            found_at, found = pd.factorize(values)
+            return np.asarray(np.array([*map(self.code, found), self.size - 1])[found_at])
+        return self._bins(_numbers(self.name, values))
+
+    def _bins(self, values: Floats) -> Integers:
+        return np.where(np.isnan(values), self.size - 1, np.searchsorted(self.edges or (), values))
+
+
+@dataclass(frozen=True)
+class Contexts:
+    """The distinct rows of codes, and which of them each input row has."""
+
+    codes: Integers
+    index: Integers
+
+
+@dataclass(frozen=True)
+class Encoder:
+    features: Sequence[Feature]
+
+    @classmethod
+    def fit(cls, frame: pd.DataFrame, kinds: Mapping[str, Kind], weights: Floats) -> "Encoder":
+        """Looks at no reward. Features that do not vary are left out."""
+        for limit in LEVEL_LIMITS:
+            fitted = (_fit_feature(name, kind, frame[name], weights, limit) for name, kind in kinds.items())
+            encoder = cls([feature for feature in fitted if np.ptp(feature.codes(frame[feature.name])) > 0])
+            if encoder.width <= MOST_COLUMNS:
+                break
+        return encoder
+
+    @cached_property
+    def owner(self) -> Integers:
+        """For each column of the design, 0 for the intercept or its feature's position from 1."""
+        sizes = [1, *(feature.size for feature in self.features)]
+        return np.repeat(np.arange(len(sizes)), sizes)
+
+    @property
+    def width(self) -> int:
+        return len(self.owner)
+
+    def encode(self, frame: pd.DataFrame) -> Contexts:
+        codes = np.empty((len(frame), len(self.features)), dtype=np.uint8, order="F")
+        key, span = np.zeros(len(frame), dtype=np.int64), 1
+        for position, feature in enumerate(self.features):
+            codes[:, position] = feature.codes(frame[feature.name])
+            if span > 2**55:
+                key, span = pd.factorize(key)[0], len(frame)
+            key, span = key * feature.size + codes[:, position], span * feature.size
+        index, keys = pd.factorize(key)
+        example = np.empty(len(keys), dtype=np.intp)
+        example[index] = np.arange(len(index))
+        return Contexts(codes[example], index)
+
+    def design(self, codes: Integers) -> Floats:
+        """One column for the intercept and one for each level."""
+        starts = np.flatnonzero(np.diff(self.owner)) + 1
+        design = np.zeros((len(codes), self.width))
+        design[:, 0] = 1
+        np.put_along_axis(design, codes + starts, 1, axis=1)
+        return design
+
+
+def bin_edges(values: Floats, weights: Floats, bins: int = BINS) -> list[float]:
+    """Cuts between distinct values: all of them if they are few, else those nearest to the quantiles."""
+    distinct, found_at = np.unique(values, return_inverse=True)
+    below = np.cumsum(np.bincount(found_at, weights))[:-1]
+    total = weights.sum()
+    cuts = np.arange(len(below))
+    if len(distinct) > bins:
+        quantiles = total * np.arange(1, bins) / bins
+        cuts = np.unique(np.rint(np.interp(quantiles, below, cuts)).astype(int))
+    cuts = cuts[np.minimum(below[cuts], total - below[cuts]) >= _fewest_rows(total)]
+    # Rounding can put the midpoint of two neighbouring floats on the upper one.
+    middles = np.minimum(distinct[cuts] / 2 + distinct[cuts + 1] / 2, np.nextafter(distinct[cuts + 1], -np.inf))
+    return [float(edge) for edge in middles]
+
+
+def _fewest_rows(total: float) -> float:
+    """Rows that earn a level a code of its own."""
+    return min(50.0, total / 100)
+
+
+def _numbers(name: str, values: Any) -> Floats:
+    try:
+        if isinstance(values, pd.Series):
+            values = values.to_numpy(dtype=float, na_value=np.nan)
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise LogError(f"Feature {name!r} must be a number or a boolean: {error}.") from None
+
+
+def _fit_feature(name: str, kind: Kind, values: pd.Series, weights: Floats, limit: int) -> Feature:
+    if kind == "category":
+        found_at, found = pd.factorize(values, sort=True)
+        rows = np.bincount(found_at + 1, weights, minlength=len(found) + 1)[1:]
+        common = np.argsort(-rows, kind="stable")[:limit]
+        return Feature(name, levels=[found[at] for at in common if rows[at] >= _fewest_rows(weights.sum())])
+    numbers = _numbers(name, values)
+    known = ~np.isnan(numbers)
+    return Feature(name, edges=bin_edges(numbers[known], weights[known], min(BINS, limit)))

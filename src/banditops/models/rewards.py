@@ -1,0 +1,130 @@
+"""The reward model behind the bandit and the doubly robust estimator.
+
+A Bayesian logistic regression on counts. Every arm has its own coefficients, drawn around shared ones with a
+spread that is learned for each feature: a feature that affects all arms alike costs no exploration.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from banditops.arrays import Floats, Integers, Mask
+from banditops.logs.counts import Counts
+from banditops.models.encoding import Contexts, Encoder
+from banditops.models.sampling import keep_rewarded
+
+MOST_CELLS = 100_000
+MOST_STEPS = 40
+CHUNK_ROWS = 20_000
+# Prior variances on the log-odds scale.
+SHARED_INTERCEPT_VARIANCE = 25.0
+SHARED_EFFECT_VARIANCE = 0.5
+ARM_SPREAD_GUESS = 0.2**2
+NO_SPREAD = 1e-8
+
+
+@dataclass(frozen=True)
+class RewardModel:
+    encoder: Encoder
+    mean: Floats  # arm, coefficient
+    covariance: Floats  # arm, coefficient, coefficient; given the shared coefficients
+    low: float
+    high: float
+
+    def rewards(self, codes: Integers) -> Floats:
+        """The expected reward of every arm in each context."""
+        chunks = np.array_split(codes, len(codes) // CHUNK_ROWS + 1)
+        log_odds = np.concatenate([self.encoder.design(chunk) @ self.mean.T for chunk in chunks])
+        return self.low + (self.high - self.low) * _logistic(log_odds)
+
+    def posterior(self, codes: Integers) -> tuple[Floats, Floats]:
+        """The mean and standard deviation of every arm's log-odds in each context."""
+        design = self.encoder.design(codes)
+        variances = [np.einsum("ij,ij->i", design @ covariance, design) for covariance in self.covariance]
+        return design @ self.mean.T, np.sqrt(np.column_stack(variances))
+
+
+def dispersion(counts: Counts) -> float:
+    """The rewards' variance as a share of what clicks with the same mean and range would have."""
+    low, high = counts.reward_range
+    mean = counts["r"].sum() / counts["n"].sum()
+    most = (mean - low) * (high - mean)
+    variance = counts["rr"].sum() / counts["n"].sum() - mean**2
+    return float(np.clip(variance / most, 1e-4, 1.0)) if most > 0 else 1.0
+
+
+def fit_rewards(
+    counts: Counts,
+    encoder: Encoder,
+    contexts: Contexts,
+    *,
+    cells: Mask,
+    arm: Integers,
+    arms: int,
+    interactions: bool = True,
+) -> RewardModel:
+    """Fits the chosen `cells`. Without `interactions`, arms differ by one odds ratio in every context."""
+    low, high = counts.reward_range
+    pair_of_cell, pairs = pd.factorize(arm[cells] * len(contexts.codes) + contexts.index[cells], sort=True)
+    trials = np.bincount(pair_of_cell, counts["n"][cells])
+    successes = (np.bincount(pair_of_cell, counts["r"][cells]) - low * trials) / (high - low)
+    kept, weight = keep_rewarded(trials, successes, MOST_CELLS)
+    pair_arm, pair_context = np.divmod(pairs[kept], len(contexts.codes))
+    weight = weight / dispersion(counts)
+    mean, covariance = _laplace(
+        encoder,
+        encoder.design(contexts.codes[pair_context]),
+        np.searchsorted(pair_arm, np.arange(arms + 1)),
+        trials[kept] * weight,
+        successes[kept] * weight,
+        interactions,
+    )
+    return RewardModel(encoder, mean, covariance, low, high)
+
+
+def _laplace(
+    encoder: Encoder, design: Floats, bounds: Integers, trials: Floats, successes: Floats, interactions: bool
+) -> tuple[Floats, Floats]:
+    """Newton's method. Arms are independent given the shared coefficients, so a step is linear in arms."""
+    arms, owner = len(bounds) - 1, encoder.owner
+    rate = (successes.sum() + 0.5) / (trials.sum() + 1)
+    prior_mean = np.where(owner == 0, np.log(rate / (1 - rate)), 0.0)
+    prior_precision = 1 / np.where(owner == 0, SHARED_INTERCEPT_VARIANCE, SHARED_EFFECT_VARIANCE)
+    free = (np.arange(owner[-1] + 1) == 0) | interactions
+    spread = np.where(free, ARM_SPREAD_GUESS, NO_SPREAD)
+    mean = np.tile(prior_mean, (arms, 1))
+    curvature, pull = np.empty((arms, encoder.width, encoder.width)), np.empty_like(mean)
+
+    for _ in range(MOST_STEPS):
+        for arm in range(arms):
+            rows = slice(bounds[arm], bounds[arm + 1])
+            log_odds = design[rows] @ mean[arm]
+            chance = _logistic(log_odds)
+            information = trials[rows] * chance * (1 - chance)
+            curvature[arm] = (design[rows].T * information) @ design[rows]
+            pull[arm] = (information * log_odds + successes[rows] - trials[rows] * chance) @ design[rows]
+
+        tie = 1 / spread[owner]
+        covariance = np.linalg.inv(curvature + np.diag(tie))
+        alone = np.einsum("aij,aj->ai", covariance, pull)
+        shared = np.linalg.solve(
+            np.diag(prior_precision) + tie[:, None] * (covariance @ curvature).sum(axis=0),
+            prior_precision * prior_mean + tie * alone.sum(axis=0),
+        )
+        target = alone + covariance @ (tie * shared)
+
+        # MacKay's update, with the guess counted as one observation. The shared mean uses up one arm.
+        determined = (1 - tie * np.diagonal(covariance, axis1=1, axis2=2)).sum(axis=0) * (arms - 1) / arms
+        squares = np.bincount(owner, ((target - shared) ** 2).sum(axis=0))
+        spread = np.where(free, (squares + ARM_SPREAD_GUESS) / (np.bincount(owner, determined) + 1), spread)
+
+        step = np.abs(target - mean).max()
+        mean += (target - mean) / max(1.0, step)  # a full step from far away overshoots
+        if step < 0.005:
+            break
+    return mean, covariance
+
+
+def _logistic(log_odds: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)

@@ -1,0 +1,28 @@
+"""The chance that Thompson sampling picks each arm."""
+
+import numpy as np
+
+from banditops.arrays import Floats
+
+GRID = np.linspace(0, 1, 33)
+
+
+def chance_of_best(mean: Floats, deviation: Floats) -> Floats:
+    """For independent normal scores, one row a context: the chance that each is the highest.
+
+    Integrated on a grid, not sampled, so a context always gets the same probabilities.
+    """
+    start = (mean - 4 * deviation).max(axis=1, keepdims=True)
+    end = (mean + 4 * deviation).max(axis=1, keepdims=True)
+    grid = start + (end - start) * GRID
+    below = _normal_cdf((grid[:, None, :] - mean[:, :, None]) / deviation[:, :, None])
+    # The maximum's chance of falling in a step of the grid is shared by how fast each arm's CDF rises there.
+    rise = np.diff(np.log(np.maximum(below, 1e-300)), axis=2)
+    share = rise / np.maximum(rise.sum(axis=1, keepdims=True), 1e-300)
+    chance = (share * np.diff(below.prod(axis=1), axis=1)[:, None, :]).sum(axis=2)
+    return np.asarray(chance / chance.sum(axis=1, keepdims=True))
+
+
+def _normal_cdf(z: Floats) -> Floats:
+    """Within 0.0002, and without scipy, which a server should not have to load."""
+    return 0.5 + 0.5 * np.tanh(0.7978845608 * z * (1 + 0.044715 * z * z))

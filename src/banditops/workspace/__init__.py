@@ -1,0 +1,1 @@
+"""A workspace on disk: its settings, its warehouse and the reports that it publishes."""

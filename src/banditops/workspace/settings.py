@@ -1,0 +1,201 @@
+"""`banditops.toml`."""
+
+import codecs
+import tomllib
+from datetime import date, datetime
+from pathlib import Path
+from typing import Annotated, Any, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from cronsim import CronSim, CronSimError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from banditops.errors import SettingsError, WorkspaceError, suggestion
+from banditops.logs.columns import MAX_ARMS, Columns
+from banditops.models.settings import EXPLORATION, POSTERIOR_SCALE
+
+FILE_NAME = "banditops.toml"
+NOT_IN_NAMES = "/%&><"
+
+SIMULATED_ARMS = ("banner", "carousel", "native", "video")
+SIMULATED_COLUMNS = Columns(
+    time="time",
+    id="request_id",
+    arm="arm",
+    reward="reward",
+    propensity="propensity",
+    features={"interstitial": "boolean", "os": "category", "viewability": "number", "user_age": "number"},
+)
+
+ArmName = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class LogSettings(Columns):
+    path: str = Field(min_length=1)
+    time: str
+    encoding: str = "utf-8"
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            return codecs.lookup(name).name
+        except LookupError:
+            raise ValueError(f"{name!r} is not an encoding such as utf-16, cp932 or cp1252") from None
+
+
+class SimulationSettings(Section):
+    first_day: date
+    last_day: date | None = None
+    requests_per_day: int = Field(50_000, ge=1, le=20_000_000)
+    seed: int = Field(0, ge=0)
+
+
+class BanditChanges(Section):
+    """A candidate bandit: whatever is left out is as in [bandit]."""
+
+    arms: list[ArmName] | None = Field(None, min_length=1, max_length=MAX_ARMS)
+    features: list[str] | None = None
+    exploration: float = Field(EXPLORATION, ge=0, le=1)
+    posterior_scale: float = Field(POSTERIOR_SCALE, gt=0)
+
+
+class BanditSettings(BanditChanges):
+    exploration: float = Field(EXPLORATION, gt=0, le=1)
+    window_days: int = Field(28, ge=1, le=3660)
+    seed: int = 0
+
+
+class AnalysisSettings(Section):
+    window_days: int = Field(28, ge=1, le=3660)
+
+
+class ScheduleSettings(Section):
+    cron: str = "0 2 * * *"
+
+    @field_validator("cron")
+    @classmethod
+    def _valid_cron(cls, cron: str) -> str:
+        try:
+            CronSim(cron, datetime(2000, 1, 1))
+        except CronSimError as error:
+            raise ValueError(f"{cron!r} is not a cron schedule such as '0 2 * * *' ({error})") from None
+        return cron
+
+
+class CandidateSettings(Section):
+    rule: str | None = None
+    shares: dict[str, float] | None = None
+    bandit: BanditChanges | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _text_is_a_rule(cls, given: Any) -> Any:
+        return {"rule": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if len(self.model_fields_set) != 1:
+            raise ValueError("a candidate has exactly one of `rule`, `shares` and `bandit`")
+        return self
+
+
+class Settings(Section):
+    name: str
+    timezone: str = "UTC"
+    logs: LogSettings | None = None
+    simulation: SimulationSettings | None = None
+    bandit: BanditSettings = Field(default_factory=lambda: BanditSettings.model_validate({}))
+    analysis: AnalysisSettings = Field(default_factory=lambda: AnalysisSettings.model_validate({}))
+    schedule: ScheduleSettings = ScheduleSettings()
+    candidates: dict[str, CandidateSettings] = {}
+
+    @property
+    def columns(self) -> Columns:
+        return self.logs or SIMULATED_COLUMNS
+
+    @field_validator("name")
+    @classmethod
+    def _deployable_name(cls, name: str) -> str:
+        if not name.strip() or set(name) & set(NOT_IN_NAMES):
+            raise ValueError(f"a deployment's name cannot be empty or hold any of {NOT_IN_NAMES}")
+        return name
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_timezone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone such as 'Asia/Tokyo'") from None
+        return name
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.logs is None) == (self.simulation is None):
+            raise ValueError("a workspace has either [logs] or [simulation]")
+        if reserved := {"uniform", "production"}.intersection(self.candidates):
+            raise ValueError(f"candidates: {reserved.pop()!r} is always evaluated, so choose another name")
+        for feature in self.bandit.features or ():
+            if feature not in self.columns.features:
+                hint = suggestion(feature, self.columns.features)
+                raise ValueError(f"bandit.features: {feature!r} is not a feature of the logs. {hint}")
+        if self.simulation and not set(self.bandit.arms or ()) <= set(SIMULATED_ARMS):
+            raise ValueError(f"bandit.arms: the simulated arms are {', '.join(SIMULATED_ARMS)}")
+        return self
+
+
+SECTIONS: dict[str, type[BaseModel]] = {
+    "logs": LogSettings,
+    "simulation": SimulationSettings,
+    "bandit": BanditSettings,
+    "analysis": AnalysisSettings,
+    "schedule": ScheduleSettings,
+    "candidates": CandidateSettings,
+}
+
+
+def load_settings(root: Path) -> Settings:
+    path = root / FILE_NAME
+    try:
+        return parse_settings(path.read_text(encoding="utf-8-sig"), path)
+    except (FileNotFoundError, NotADirectoryError):
+        raise WorkspaceError(
+            f"{root} is not a workspace: it has no {FILE_NAME}. Make one with `banditops init`."
+        ) from None
+    except UnicodeError:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def parse_settings(text: str, path: Path) -> Settings:
+    try:
+        return Settings.model_validate(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        # A misspelt setting is also a missing one; the misspelling is the cause.
+        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        place = [str(part) for part in problem["loc"]]
+        raise SettingsError(f"{path}: {_explain(place, problem['type'], problem['msg'])}") from None
+
+
+def _explain(place: list[str], kind: str, message: str) -> str:
+    setting = ".".join(place)
+    if kind == "extra_forbidden":
+        section = Settings if len(place) == 1 else BanditChanges if len(place) > 3 else SECTIONS[place[0]]
+        return f"unknown setting `{setting}`. {suggestion(place[-1], section.model_fields)}"
+    if kind == "missing":
+        return f"the setting `{setting}` is missing."
+    return f"`{setting}`: " * bool(place) + message.removeprefix("Value error, ")
