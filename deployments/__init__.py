@@ -1,0 +1,3 @@
+"""Schedules and serving."""
+
+import banditops.tasks  # noqa: F401 (turns Prefect's usage reports off)

@@ -23,9 +23,15 @@ OS_FACTOR = {"android": 0.9, "ios": 1.2, "web": 0.8}
 OS_SHARE = (0.4, 0.4, 0.2)
 VIEWABILITY_SLOPE = 0.8
 
+FEATURE_TRUTH = {
+    "interstitial": "changes which arm is best",
+    "os": "moves all arms alike",
+    "viewability": "moves all arms alike",
+    "user_age": "has no effect",
+}
+
 
 def draw_contexts(random: np.random.Generator, requests: int) -> pd.DataFrame:
-    """`user_age` has no effect at all."""
     return pd.DataFrame(
         {
             "interstitial": random.random(requests) < INTERSTITIAL_SHARE,

@@ -33,7 +33,11 @@ def check_evidence(table: pd.DataFrame) -> Check:
     headline = table[table["headline"]]
     weak = headline[(headline["ess"] < FEWEST_EFFECTIVE_ROWS) | (headline["unsupported"] > 0)]
     if weak.empty:
-        return Check("evidence", "ok", f"Every arm has an effective sample size of {headline['ess'].min():,.0f} or more.")
+        return Check(
+            "evidence",
+            "ok",
+            f"Every arm has an effective sample size of {headline['ess'].min():,.0f} or more.",
+        )
     message = (
         f"The log says little about {len(weak)} of {len(headline)} arms ({listing(weak['arm'], 5)}): their "
         f"effective sample size is under {FEWEST_EFFECTIVE_ROWS}, or some requests could never get them. "

@@ -19,7 +19,9 @@ def audit_propensities(counts: Counts, encoder: Encoder, contexts: Contexts) -> 
     arms in different contexts. A shortfall is no proof of a bug: the estimators bound it as unsupported.
     """
     if np.isnan(counts["w"]).any():
-        return Check(NAME, "warn", "The log has no propensities. Results assume that the features explain its choices.")
+        return Check(
+            NAME, "warn", "The log has no propensities. Results assume that the features explain its choices."
+        )
     arms, everyone = len(counts.arms), np.zeros_like(counts.day)
     groupings = [("overall", everyone)] + [
         (f"for one value of {feature.name!r}", contexts.codes[contexts.index, position])

@@ -52,13 +52,19 @@ def evaluate_window(window: Window, candidates: Mapping[str, Candidate]) -> Eval
         except CandidateError as error:
             problems[name] = str(error)
     scores, failures = score_policies(window, policies)
-    errors = {name: text if text.endswith("?") else f"{text}." for name, text in (problems | failures).items()}
+    errors = {
+        name: text if text.endswith("?") else f"{text}." for name, text in (problems | failures).items()
+    }
 
     values = [{"policy": "production", **_production_row(scores["uniform"]["none"])}]
     values += [{"policy": name, **row} for name, score in scores.items() for row in _rows(window, score)]
     verdicts = [
         {"policy": name}
-        | (not_evaluated(errors[name]) if name in errors else judge(scores[name][window.trusted], len(scores)))
+        | (
+            not_evaluated(errors[name])
+            if name in errors
+            else judge(scores[name][window.trusted], len(scores))
+        )
         for name in candidates
     ]
     return Evaluation(
@@ -82,5 +88,7 @@ def _production_row(everything: Evidence) -> dict[str, Any]:
 
 def _check_candidates(evaluated: int, errors: Mapping[str, str]) -> Check:
     if errors:
-        return Check("candidates", "fail", " ".join(f"Candidate {name!r}: {text}" for name, text in errors.items()))
+        return Check(
+            "candidates", "fail", " ".join(f"Candidate {name!r}: {text}" for name, text in errors.items())
+        )
     return Check("candidates", "ok", f"Candidates evaluated: {evaluated}.")

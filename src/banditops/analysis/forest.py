@@ -38,7 +38,9 @@ def find_heterogeneity(window: Window) -> pd.DataFrame:
         {"importance": 0.0, "p_value": np.nan, "confirmed": False, "note": "Not tested: it hardly varies."},
         index=pd.Index(list(counts.features), name="feature", dtype=str),
     )
-    varying = {feature.name: at for at, feature in enumerate(window.encoder.features) if feature.name in table.index}
+    varying = {
+        feature.name: at for at, feature in enumerate(window.encoder.features) if feature.name in table.index
+    }
     early = _training_cells(window)
     shown = np.bincount(counts.arm[early], counts["n"][early], len(counts.arms))
     arms = np.argsort(-shown, kind="stable")[: min(MOST_ARMS, np.count_nonzero(shown))]
@@ -48,7 +50,9 @@ def find_heterogeneity(window: Window) -> pd.DataFrame:
     if len(arms) < 2:
         table["note"] = "Not tested: the earlier half of the log shows fewer than two arms."
     elif clicks < FEWEST_CLICKS:
-        table["note"] = f"Not tested: each half of the log needs {FEWEST_CLICKS} clicks, and one has {clicks:.0f}."
+        table["note"] = (
+            f"Not tested: each half of the log needs {FEWEST_CLICKS} clicks, and one has {clicks:.0f}."
+        )
     elif varying:
         names, positions = list(varying), list(varying.values())
         nulls = baselines(window, arms)
@@ -95,7 +99,9 @@ def _grow_forest(
 
     counts, features = window.counts, window.encoder.features
     folds = int(counts["fold"].max()) + 1
-    group, keys = pd.factorize(window.contexts.index[cells] * folds + counts["fold"][cells].astype(int), sort=True)
+    group, keys = pd.factorize(
+        window.contexts.index[cells] * folds + counts["fold"][cells].astype(int), sort=True
+    )
     rows = np.bincount(group, counts["n"][cells])
     kept, weight = keep_rewarded(rows, np.bincount(group, counts["r"][cells]), MOST_GROUPS)
     residuals = baseline.residuals[cells]

@@ -30,7 +30,11 @@ def baselines(window: Window, arms: Integers) -> list[Baseline]:
     """With constant differences between the arms, then with constant odds ratios."""
     counts = window.counts
     model = window.fit_rewards(np.ones(len(counts.cells), dtype=bool), interactions=False)
-    by_odds, base, arm_totals = np.empty(len(counts.cells)), np.empty(len(counts.cells)), np.zeros(len(counts.arms))
+    by_odds, base, arm_totals = (
+        np.empty(len(counts.cells)),
+        np.empty(len(counts.cells)),
+        np.zeros(len(counts.arms)),
+    )
     for start in range(0, len(base), CHUNK_CELLS):
         chunk = slice(start, start + CHUNK_CELLS)
         found_at, found = pd.factorize(window.contexts.index[chunk])
@@ -44,11 +48,14 @@ def baselines(window: Window, arms: Integers) -> list[Baseline]:
     (_, (w, wr, _), (ww, wwr, wwrr)), (low, high) = window.weights[window.trusted].sums, counts.reward_range
     noise = dispersion(counts) * ww * (by_odds - low) * (high - by_odds)
     return [
-        Baseline(wr - mean * w, wwrr - 2 * mean * wwr + mean**2 * ww, noise) for mean in (by_difference, by_odds)
+        Baseline(wr - mean * w, wwrr - 2 * mean * wwr + mean**2 * ww, noise)
+        for mean in (by_difference, by_odds)
     ]
 
 
-def interaction_p_value(window: Window, nulls: list[Baseline], cells: Mask, feature: int, effects: Floats) -> float:
+def interaction_p_value(
+    window: Window, nulls: list[Baseline], cells: Mask, feature: int, effects: Floats
+) -> float:
     """One-sided: do the residuals follow the `effects`, by level and arm, that were found elsewhere?"""
     counts = window.counts
     level, arm = window.contexts.codes[window.contexts.index[cells], feature], counts.arm[cells]
@@ -59,5 +66,7 @@ def interaction_p_value(window: Window, nulls: list[Baseline], cells: Mask, feat
     for null in nulls:
         # With few clicks behind large weights, the observed squares understate the variance.
         variance = max(direction**2 @ null.squares[cells], direction**2 @ null.expected_squares[cells])
-        p_values.append(float(ndtr(-(direction @ null.residuals[cells]) / variance**0.5)) if variance > 1e-20 else 1.0)
+        p_values.append(
+            float(ndtr(-(direction @ null.residuals[cells]) / variance**0.5)) if variance > 1e-20 else 1.0
+        )
     return max(p_values)

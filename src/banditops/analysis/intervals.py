@@ -21,7 +21,9 @@ def gamma_interval(value: float, variance: float, step: float, tail: float) -> I
     return Interval(_quantile(value, variance, tail), _quantile(value + step, variance + step**2, 1 - tail))
 
 
-def reward_interval(value: float, variance: float, weight: float, possible: Interval, tail: float) -> Interval:
+def reward_interval(
+    value: float, variance: float, weight: float, possible: Interval, tail: float
+) -> Interval:
     """For a mean reward in which one request has at most `weight`."""
     low, high = possible
     step = weight * (high - low)

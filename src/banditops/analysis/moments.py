@@ -24,7 +24,9 @@ class Moments:
     impressions: float = 0.0  # those whose arm the policy could have shown
     clicks: float = 0.0
 
-    def add(self, weights: Weights, cells: Integers, chance: Floats, predicted: Floats, model: Floats) -> None:
+    def add(
+        self, weights: Weights, cells: Integers, chance: Floats, predicted: Floats, model: Floats
+    ) -> None:
         """Adds cells, given the policy's chance of each one's arm, q for that arm, and the MODEL term."""
         factors = (1.0, 1.0, model, chance, chance, chance * predicted)
         matches = np.flatnonzero(chance)

@@ -89,7 +89,9 @@ def _function(counts: Counts, function: Function) -> Fixed:
         except Exception as error:  # the user's code: its failure is this candidate's alone
             raise CandidateError(f"the function raised {error!r}") from error
         if not isinstance(table, pd.DataFrame) or len(table) != len(cells):
-            raise CandidateError("the function must return a DataFrame, one row a context and one column an arm")
+            raise CandidateError(
+                "the function must return a DataFrame, one row a context and one column an arm"
+            )
         if pd.api.types.is_integer_dtype(table.index) and table.index.sort_values().equals(
             pd.RangeIndex(len(cells))
         ):

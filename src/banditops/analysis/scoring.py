@@ -20,7 +20,9 @@ FEWEST_EFFECTIVE_ROWS = 100
 Scores = dict[Propensity, Evidence]
 
 
-def score_policies(window: Window, policies: Mapping[str, Policy]) -> tuple[dict[str, Scores], dict[str, str]]:
+def score_policies(
+    window: Window, policies: Mapping[str, Policy]
+) -> tuple[dict[str, Scores], dict[str, str]]:
     """The evidence on each policy, and why each of the others could not be scored."""
     counts = window.counts
     kinds: list[Propensity] = ["none", *window.propensities]

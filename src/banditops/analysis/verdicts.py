@@ -49,7 +49,9 @@ def not_evaluated(error: str) -> dict[str, Any]:
     return _row("undecided", f"Not evaluated: {error}", math.nan, math.nan, math.nan, None)
 
 
-def _row(verdict: str, reason: str, lift: float, lower: float, upper: float, rct: int | None) -> dict[str, Any]:
+def _row(
+    verdict: str, reason: str, lift: float, lower: float, upper: float, rct: int | None
+) -> dict[str, Any]:
     bounds = {"lift": lift, "lift_lower": lower, "lift_upper": upper}
     return {**bounds, "verdict": verdict, "reason": reason, "rct_requests": rct}
 

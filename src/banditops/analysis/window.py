@@ -12,7 +12,7 @@ from banditops.analysis.audit import audit_propensities
 from banditops.arrays import Floats, Mask
 from banditops.health import Check
 from banditops.logs.counts import Counts
-from banditops.models.encoding import Encoder
+from banditops.models.encoding import Contexts, Encoder
 from banditops.models.rewards import RewardModel, fit_rewards
 
 Propensity = Literal["logged", "estimated", "none"]
@@ -31,12 +31,25 @@ class Weights:
 class Window:
     def __init__(self, counts: Counts) -> None:
         self.counts = counts
-        self.encoder = Encoder.fit(counts.contexts, counts.context_kinds, counts["n"])
-        self.contexts = self.encoder.encode(counts.contexts)
-        self.has_logged = not np.isnan(counts["w"]).any()
-        self.audit: Check = audit_propensities(counts, self.encoder, self.contexts)
-        self.trusted: Propensity = "logged" if self.audit.status == "ok" else "estimated"
-        self.propensities: list[Propensity] = ["logged", "estimated"] if self.has_logged else ["estimated"]
+        has_logged = not np.isnan(counts["w"]).any()
+        self.propensities: list[Propensity] = ["logged", "estimated"] if has_logged else ["estimated"]
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder.fit(self.counts.contexts, self.counts.context_kinds, self.counts["n"])
+
+    @cached_property
+    def contexts(self) -> Contexts:
+        return self.encoder.encode(self.counts.contexts)
+
+    @cached_property
+    def audit(self) -> Check:
+        return audit_propensities(self.counts, self.encoder, self.contexts)
+
+    @property
+    def trusted(self) -> Propensity:
+        """The propensities behind the headline."""
+        return "logged" if self.audit.status == "ok" else "estimated"
 
     @cached_property
     def weights(self) -> dict[Propensity, Weights]:

@@ -70,3 +70,10 @@ def locate(name: str, header: Sequence[str], where: str) -> int:
     if len(found) > 1:
         raise LogError(f"{where}: {len(found)} columns are called {name!r}. Rename all but one.")
     return found[0]
+
+
+def require_few_arms(arms: int, where: str) -> None:
+    if arms > MAX_ARMS:
+        raise LogError(
+            f"{where} has {arms:,} arms, more than the limit of {MAX_ARMS}. Is `arm` the right column?"
+        )

@@ -11,7 +11,7 @@ import pandas as pd
 from banditops.arrays import Floats, Integers
 from banditops.database import Connection, render
 from banditops.errors import LogError, NoDataError, suggestion
-from banditops.logs.columns import MAX_ARMS, Kind
+from banditops.logs.columns import Kind, require_few_arms
 from banditops.models.encoding import BINS, bin_edges
 
 SAMPLE_ROWS = 50_000
@@ -88,11 +88,6 @@ def positions(values: pd.Series, known: Sequence[str]) -> Integers:
     """Where each value stands in `known`, or -1."""
     codes, found = pd.factorize(values)
     return np.asarray(np.append(pd.Index(known).get_indexer(found), -1)[codes])
-
-
-def require_few_arms(arms: int, where: str) -> None:
-    if arms > MAX_ARMS:
-        raise LogError(f"{where} has {arms:,} arms, more than the limit of {MAX_ARMS}. Is `arm` the right column?")
 
 
 def count_events(

@@ -76,7 +76,9 @@ def _fields(connection: Connection, table: RawTable, columns: Columns) -> list[F
         parse, valid, expected = _reading(meaning, str(raw.types[index]))
         return Field(name, table.header[index], identifier(raw.columns[index]), parse, valid, expected)
 
-    roles = [field("request_id" if role == "id" else role, name, role) for role, name in columns.roles.items()]
+    roles = [
+        field("request_id" if role == "id" else role, name, role) for role, name in columns.roles.items()
+    ]
     return roles + [field(name, name, kind) for name, kind in columns.features.items()]
 
 

@@ -125,7 +125,9 @@ def bin_edges(values: Floats, weights: Floats, bins: int = BINS) -> list[float]:
         cuts = np.unique(np.rint(np.interp(quantiles, below, cuts)).astype(int))
     cuts = cuts[np.minimum(below[cuts], total - below[cuts]) >= _fewest_rows(total)]
     # Rounding can put the midpoint of two neighbouring floats on the upper one.
-    middles = np.minimum(distinct[cuts] / 2 + distinct[cuts + 1] / 2, np.nextafter(distinct[cuts + 1], -np.inf))
+    middles = np.minimum(
+        distinct[cuts] / 2 + distinct[cuts + 1] / 2, np.nextafter(distinct[cuts + 1], -np.inf)
+    )
     return [float(edge) for edge in middles]
 
 

@@ -32,7 +32,9 @@ def read_model(path: Path) -> tuple[dict[str, Any], RewardModel | None]:
         cause = error.strerror if isinstance(error, OSError) else "it is damaged, or not a banditops model"
         raise WorkspaceError(f"Model {path} cannot be read: {cause}.") from None
     if version > FORMAT:
-        raise WorkspaceError(f"Model {path} has format {version}, from a newer banditops. Upgrade to read it.")
+        raise WorkspaceError(
+            f"Model {path} has format {version}, from a newer banditops. Upgrade to read it."
+        )
     if "mean" not in arrays:
         return header["settings"], None
     encoder = Encoder([Feature(**feature) for feature in header["features"]])

@@ -80,7 +80,9 @@ def _learners(rows: float, arms: int) -> list[Callable[[], Any]]:
         DummyClassifier,
         *(partial(LogisticRegression, C=strength, max_iter=60) for strength in (0.05, 2.0)),
         *(
-            partial(DecisionTreeClassifier, criterion="log_loss", min_weight_fraction_leaf=leaf, random_state=0)
+            partial(
+                DecisionTreeClassifier, criterion="log_loss", min_weight_fraction_leaf=leaf, random_state=0
+            )
             for leaf in sorted(leaves)
         ),
     ]

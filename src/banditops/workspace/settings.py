@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -38,6 +39,13 @@ SIMULATED_COLUMNS = Columns(
 ArmName = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
 
 
+def known_encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError:
+        raise ValueError(f"{name!r} is not an encoding such as utf-16, cp932 or cp1252") from None
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -45,41 +53,33 @@ class Section(BaseModel):
 class LogSettings(Columns):
     path: str = Field(min_length=1)
     time: str
-    encoding: str = "utf-8"
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str) -> str:
-        try:
-            return codecs.lookup(name).name
-        except LookupError:
-            raise ValueError(f"{name!r} is not an encoding such as utf-16, cp932 or cp1252") from None
+    encoding: Annotated[str, AfterValidator(known_encoding)] = "utf-8"
 
 
 class SimulationSettings(Section):
     first_day: date
     last_day: date | None = None
-    requests_per_day: int = Field(50_000, ge=1, le=20_000_000)
-    seed: int = Field(0, ge=0)
+    requests_per_day: int = Field(default=50_000, ge=1, le=20_000_000)
+    seed: int = Field(default=0, ge=0)
 
 
 class BanditChanges(Section):
     """A candidate bandit: whatever is left out is as in [bandit]."""
 
-    arms: list[ArmName] | None = Field(None, min_length=1, max_length=MAX_ARMS)
+    arms: list[ArmName] | None = Field(default=None, min_length=1, max_length=MAX_ARMS)
     features: list[str] | None = None
-    exploration: float = Field(EXPLORATION, ge=0, le=1)
-    posterior_scale: float = Field(POSTERIOR_SCALE, gt=0)
+    exploration: float = Field(default=EXPLORATION, ge=0, le=1)
+    posterior_scale: float = Field(default=POSTERIOR_SCALE, gt=0)
 
 
 class BanditSettings(BanditChanges):
-    exploration: float = Field(EXPLORATION, gt=0, le=1)
-    window_days: int = Field(28, ge=1, le=3660)
+    exploration: float = Field(default=EXPLORATION, gt=0, le=1)
+    window_days: int = Field(default=28, ge=1, le=3660)
     seed: int = 0
 
 
 class AnalysisSettings(Section):
-    window_days: int = Field(28, ge=1, le=3660)
+    window_days: int = Field(default=28, ge=1, le=3660)
 
 
 class ScheduleSettings(Section):
@@ -117,14 +117,20 @@ class Settings(Section):
     timezone: str = "UTC"
     logs: LogSettings | None = None
     simulation: SimulationSettings | None = None
-    bandit: BanditSettings = Field(default_factory=lambda: BanditSettings.model_validate({}))
-    analysis: AnalysisSettings = Field(default_factory=lambda: AnalysisSettings.model_validate({}))
+    bandit: BanditSettings = BanditSettings()
+    analysis: AnalysisSettings = AnalysisSettings()
     schedule: ScheduleSettings = ScheduleSettings()
     candidates: dict[str, CandidateSettings] = {}
 
     @property
     def columns(self) -> Columns:
         return self.logs or SIMULATED_COLUMNS
+
+    @property
+    def rules(self) -> list[str]:
+        return sorted(
+            {candidate.rule for candidate in self.candidates.values() if candidate.rule is not None}
+        )
 
     @field_validator("name")
     @classmethod

@@ -1,0 +1,31 @@
+"""A Prefect server process on a socket that it inherits. It stops with its parent, even one that is killed."""
+
+import gc
+import socket
+import sys
+import threading
+
+
+def main() -> None:
+    gc.set_threshold(100_000)  # start-up is mostly allocation, and collecting less often saves seconds
+
+    import uvicorn
+    from prefect.server.api.server import create_app
+    from prefect.settings import get_current_settings
+    from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+    # A single command needs no scheduler or UI, which is what Prefect calls ephemeral.
+    app = create_app(ephemeral=not get_current_settings().server.ui.enabled, final=True)
+    guarded = TrustedHostMiddleware(app, allowed_hosts=["127.0.0.1", "localhost"])
+    server = uvicorn.Server(uvicorn.Config(guarded, log_level="warning", timeout_graceful_shutdown=2))
+
+    def stop_with_parent() -> None:
+        sys.stdin.read()
+        server.should_exit = True
+
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    server.run(sockets=[socket.socket(fileno=int(sys.argv[1]))])
+
+
+if __name__ == "__main__":
+    main()

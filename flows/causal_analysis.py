@@ -1,0 +1,25 @@
+from datetime import date
+
+from prefect import flow
+
+from banditops.tasks.analysis import correct_arm_ctr, grow_causal_forest, save_analysis
+from banditops.tasks.counting import read_window
+from banditops.workspace import plan
+from banditops.workspace.warehouse import writing
+
+
+@flow(name="causal-analysis")
+def causal_analysis(workspace: str, day: date | None = None, last_day: date | None = None) -> list[date]:
+    """Corrects each arm's CTR for the bandit's selection, and finds for whom the arms differ.
+
+    Args:
+        workspace: The folder that holds banditops.toml.
+        day: The day to do, even if it is done. Without it, all pending days.
+        last_day: Makes a range that starts at `day`.
+    """
+    with writing(workspace) as warehouse:
+        days = plan.days_to_do(warehouse, "analyze", plan.named_days(day, last_day))
+        for each in days:
+            window = read_window(warehouse, "analyze", each)
+            save_analysis(warehouse, each, window, correct_arm_ctr(window), grow_causal_forest(window))
+    return days

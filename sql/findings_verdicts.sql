@@ -1,0 +1,4 @@
+select policy, [lift, lift_lower, lift_upper], verdict, rct_requests, reason
+from policy_verdict
+where day = $day
+order by lift_lower desc nulls last, policy

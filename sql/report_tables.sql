@@ -1,0 +1,68 @@
+-- In every table, `day` is the day that a row is as of, and `window_start` the first day that it covers.
+
+create table arm_ctr (
+    day date not null,
+    window_start date not null,
+    segment varchar not null,
+    arm varchar not null,
+    estimator varchar not null,
+    propensity varchar not null,
+    headline boolean not null,
+    estimate double,
+    ci_lower double not null,
+    ci_upper double not null,
+    impressions bigint not null,
+    clicks double not null,
+    ess double not null,
+    unsupported double not null
+);
+comment on table arm_ctr is 'One row per day, segment, arm, estimator and propensity. Act on the headline rows.';
+
+create table policy_value (
+    day date not null,
+    window_start date not null,
+    policy varchar not null,
+    estimator varchar not null,
+    propensity varchar not null,
+    headline boolean not null,
+    estimate double,
+    ci_lower double not null,
+    ci_upper double not null,
+    impressions bigint not null,
+    clicks double not null,
+    ess double not null,
+    unsupported double not null
+);
+comment on table policy_value is 'One row per day, policy, estimator and propensity. Act on the headline rows.';
+
+create table policy_verdict (
+    day date not null,
+    window_start date not null,
+    policy varchar not null,
+    lift double,
+    lift_lower double,
+    lift_upper double,
+    verdict varchar not null,
+    reason varchar not null,
+    rct_requests bigint
+);
+comment on table policy_verdict is 'One row per day and candidate: its lift over production, and whether it deserves an RCT.';
+
+create table heterogeneity (
+    day date not null,
+    window_start date not null,
+    feature varchar not null,
+    importance double not null,
+    p_value double,
+    confirmed boolean not null,
+    note varchar not null
+);
+comment on table heterogeneity is 'One row per day and feature: whether it changes how the arms compare.';
+
+create table health (
+    day date not null,
+    check_name varchar not null,
+    status varchar not null,
+    message varchar not null
+);
+comment on table health is 'One row per day and check, with status ok, warn or fail.';

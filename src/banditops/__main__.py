@@ -1,0 +1,3 @@
+from banditops.cli.main import main
+
+main()

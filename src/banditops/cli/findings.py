@@ -1,0 +1,128 @@
+"""A day's reports in the terminal."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from banditops.cli.terminal import complain, plain, print_table, say
+from banditops.database import Connection, render
+from banditops.workspace.reports import open_reports
+
+MOST_ROWS = 10
+VERDICT_STYLES = {"promote": "bold green", "reject": "red", "undecided": "yellow"}
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What a simulation knows."""
+
+    arms: Mapping[str, float]
+    features: Mapping[str, str]
+    lifts: Mapping[str, float]
+
+
+def print_findings(root: Path, day: date | None = None, truth: Truth | None = None) -> None:
+    with open_reports(root) as connection:
+        [(day, start, clicks)] = connection.execute(render("findings_window"), {"day": day}).fetchall()
+        say(f"\nFindings for {start} to {day}", "bold underline")
+        # Rewards other than clicks are no percentages.
+        report = _Report(connection, day, ".2%" if clicks else ".4g", truth)
+        report.arms()
+        report.features()
+        report.candidates()
+        say()
+        for name, status, message in report.rows("findings_health"):
+            complain("warning", f"health check {name!r} is at {status!r}. {message}")
+
+
+@dataclass(frozen=True)
+class _Report:
+    connection: Connection
+    day: date | None
+    unit: str
+    truth: Truth | None
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return self.connection.execute(render(query), {"day": self.day}).fetchall()
+
+    def arms(self) -> None:
+        arms = self.rows("findings_arms")
+        rows = [
+            (arm, f"{shown:,}", self._span(naive), self._span(*ipw), self._span(*headline))
+            for arm, shown, naive, ipw, headline in arms
+        ]
+        header = ("Arm", "Shown", "Naive", "IPW (95%)", "Headline (95%)")
+        truths = self.truth and {arm: self._span(ctr) for arm, ctr in self.truth.arms.items()}
+        self._table("Which arm is really best?", header, rows, truths, "arm_ctr")
+        leader = max(arms, key=lambda arm: arm[4][1])
+        rivals = sum(arm[4][2] >= leader[4][1] for arm in arms)
+        if len(arms) == 1:
+            corrected = "There is no other arm to compare it with"
+        elif rivals == 1:
+            corrected = f"Corrected, {leader[0]!r} is ahead of every other arm"
+        else:
+            corrected = f"Corrected, {rivals} of the {len(arms)} arms cannot be told from the best"
+        say(f"The naive table crowns {arms[0][0]!r}. {corrected}.")
+
+    def features(self) -> None:
+        features = self.rows("findings_features")
+        if not features:
+            return
+        rows = [
+            (
+                name,
+                f"{importance:.0%}",
+                "" if p_value is None else f"{p_value:.2g}",
+                "yes" if confirmed else "no",
+            )
+            for name, importance, p_value, confirmed, _ in features
+        ]
+        if all(p_value is None for _, _, p_value, _, _ in features):
+            say("\nFor whom do the arms differ?", "bold")
+            say(features[0][4])
+            return
+        header = ("Feature", "Importance", "p-value", "Confirmed")
+        self._table(
+            "For whom do the arms differ?", header, rows, self.truth and self.truth.features, "heterogeneity"
+        )
+
+    def candidates(self) -> None:
+        verdicts = self.rows("findings_verdicts")
+        rows = [
+            (
+                name,
+                self._span(*lift, sign="+"),
+                plain(verdict, VERDICT_STYLES[verdict]),
+                f"{rct:,}" if rct else "",
+            )
+            for name, lift, verdict, rct, _ in verdicts
+        ]
+        header = ("Candidate", "Lift over production", "Verdict", "RCT size")
+        truths = self.truth and {name: self._span(lift, sign="+") for name, lift in self.truth.lifts.items()}
+        self._table("Which policy deserves an RCT?", header, rows, truths, "policy_verdict")
+        for name, _, verdict, _, reason in verdicts[:MOST_ROWS]:
+            if verdict == "undecided":
+                say(f"{name}: {reason}")
+
+    def _span(self, value: float | None, *ends: float, sign: str = "") -> str:
+        if value is None:
+            return ""
+        text, *bounds = (f"{number:{sign}{self.unit}}" for number in (value, *ends))
+        return f"{text} ({', '.join(bounds).replace('%', '')})" if ends else text
+
+    def _table(
+        self,
+        title: str,
+        header: tuple[str, ...],
+        rows: list[Any],
+        truths: Mapping[str, str] | None,
+        table: str,
+    ) -> None:
+        say(f"\n{title}", "bold")
+        if truths is not None:
+            header, rows = (*header, "Truth"), [(*row, truths.get(row[0], "")) for row in rows]
+        print_table(header, rows[:MOST_ROWS])
+        if len(rows) > MOST_ROWS:
+            say(f"{len(rows) - MOST_ROWS} more are in the `{table}` table.")

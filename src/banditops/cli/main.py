@@ -1,0 +1,134 @@
+"""The commands and their options. Each loads what it needs when it runs, so that `--help` is quick."""
+
+import sys
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from banditops.cli.terminal import Format, complain
+from banditops.errors import BanditopsError, SettingsError
+
+app = typer.Typer(
+    help="Runs a contextual bandit's day: which arm is really best, for whom, and which policy deserves an RCT.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _parse_day(text: str) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a day such as 2026-03-07") from None
+
+
+def _day_option(name: str, description: str) -> Any:
+    return typer.Option(name, help=description, parser=_parse_day, metavar="YYYY-MM-DD")
+
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The workspace.")]
+Day = Annotated[date | None, _day_option("--day", "Do this day, even if it is done.")]
+First = Annotated[date | None, _day_option("--from", "Do a range of days, with --to.")]
+Last = Annotated[date | None, _day_option("--to", "The last day of the range.")]
+
+
+@app.command()
+def demo(
+    folder: Folder = Path("demo"),
+    seed: Annotated[int | None, typer.Option(help="Draws other traffic.  [default: 0]")] = None,
+    days: Annotated[int | None, typer.Option(min=1, max=365, help="Days to simulate.  [default: 14]")] = None,
+    requests: Annotated[int | None, typer.Option(help="Requests a day.  [default: 50000]")] = None,
+) -> None:
+    """Simulate two weeks of ad traffic, and compare the findings with the truth."""
+    from banditops.cli.demo import run_demo
+
+    run_demo(folder, seed, days, requests)
+
+
+@app.command()
+def init(
+    folder: Folder,
+    logs: Annotated[
+        str, typer.Option(metavar="GLOB", help="A CSV or Parquet file, a folder, or a quoted glob.")
+    ],
+    time: Annotated[str | None, typer.Option(help="The column that says when the arm was shown.")] = None,
+    arm: Annotated[str | None, typer.Option(help="The column that says what was shown.")] = None,
+    reward: Annotated[str | None, typer.Option(help="The column of clicks, or other rewards.")] = None,
+    propensity: Annotated[str | None, typer.Option(help="The column of the shown arm's probability.")] = None,
+    slot: Annotated[str | None, typer.Option(help="The column of positions within a request.")] = None,
+    request_id: Annotated[str | None, typer.Option("--id", help="The column of request ids.")] = None,
+    features: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Columns known before the choice.")
+    ] = None,
+    timezone: Annotated[str, typer.Option(help="Decides where a day ends.")] = "UTC",
+    encoding: Annotated[str, typer.Option(help="That of the CSV files.")] = "utf-8",
+) -> None:
+    """Write a workspace's banditops.toml, proposing the columns that you leave out."""
+    from banditops.cli.setup import initialise
+
+    roles = {
+        "time": time,
+        "arm": arm,
+        "reward": reward,
+        "propensity": propensity,
+        "slot": slot,
+        "id": request_id,
+    }
+    named = None if features is None else [name.strip() for name in features.split(",") if name.strip()]
+    initialise(folder, logs, {role: name for role, name in roles.items() if name}, named, timezone, encoding)
+
+
+def _add_flow_command(command: str, flow: str, description: str) -> None:
+    @app.command(command, help=description)
+    def run(folder: Folder, day: Day = None, first: First = None, last: Last = None) -> None:
+        from banditops.cli.running import run_command
+
+        if (first is None) != (last is None) or (day and first):
+            raise SettingsError("Name one day with --day, or a range with both --from and --to.")
+        run_command(flow, folder, day or first, last)
+
+
+_add_flow_command("run", "daily-cycle", "Run the cycle for all that is pending, or again for the days named.")
+_add_flow_command("ingest", "ingest-logs", "Read or simulate the logs.")
+_add_flow_command("update", "update-bandit", "Update the bandit and store it as a version.")
+_add_flow_command("analyze", "causal-analysis", "Correct the CTRs, and find for whom the arms differ.")
+_add_flow_command("evaluate", "off-policy-evaluation", "Evaluate the candidates against production.")
+
+
+@app.command()
+def serve(
+    folder: Folder,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="For the local server; 0 takes a free one.")
+    ] = 4200,
+) -> None:
+    """Serve the deployments. Starts a loopback Prefect server unless one is configured."""
+    from banditops.cli.running import serve_command
+
+    serve_command(folder, port)
+
+
+@app.command()
+def sql(
+    folder: Folder,
+    query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL on the report tables.")],
+    output: Annotated[
+        Format, typer.Option("--format", help="csv and json have full precision.")
+    ] = Format.table,
+) -> None:
+    """Query the reports."""
+    from banditops.cli.query import print_query
+
+    print_query(folder, query, output)
+
+
+def main() -> None:
+    try:
+        app(prog_name="banditops")
+    except (BanditopsError, OSError) as error:
+        complain("error", str(error))
+        sys.exit(1)

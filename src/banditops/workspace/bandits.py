@@ -1,0 +1,52 @@
+"""The bandits and candidates that a workspace's settings describe, and its model versions."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from banditops.analysis.policies import Candidate
+from banditops.health import Check
+from banditops.models.bandit import Bandit
+from banditops.workspace.manifest import Record
+from banditops.workspace.plan import inputs
+from banditops.workspace.reports import LIVE_MODEL
+from banditops.workspace.settings import SIMULATED_ARMS, BanditChanges, Settings
+from banditops.workspace.warehouse import Warehouse
+
+
+def new_bandit(
+    settings: Settings, logged_arms: Sequence[str], changes: BanditChanges | None = None
+) -> Bandit:
+    everything = {
+        "arms": SIMULATED_ARMS if settings.simulation else logged_arms,
+        "features": settings.columns.features,
+    }
+    chosen = settings.bandit.model_dump(exclude={"window_days"}, exclude_none=True)
+    return Bandit(**(everything | chosen | (changes.model_dump(exclude_unset=True) if changes else {})))
+
+
+def candidates(settings: Settings, logged_arms: Sequence[str]) -> dict[str, Candidate]:
+    found: dict[str, Candidate] = {}
+    for name, candidate in settings.candidates.items():
+        if candidate.bandit is not None:
+            found[name] = new_bandit(settings, logged_arms, candidate.bandit)
+        else:
+            found[name] = candidate.rule if candidate.rule is not None else candidate.shares or {}
+    return found
+
+
+def load_model(warehouse: Warehouse, day: date) -> Bandit:
+    [file] = warehouse.manifest.steps["update"][day].files["model"]
+    return Bandit.load(warehouse.root / file)
+
+
+def store_model(warehouse: Warehouse, day: date, bandit: Bandit, check: Check) -> None:
+    """Earlier versions stay, since logs may name them."""
+    path = (warehouse.root / LIVE_MODEL).with_name(f"{day}-{bandit.version}.npz")
+    path.parent.mkdir(exist_ok=True)
+    draft = path.with_name(".draft")
+    bandit.save(draft)
+    draft.replace(path)
+    files = {"model": [warehouse.relative(path)]}
+    warehouse.record(
+        "update", day, Record(inputs=inputs(warehouse, "update", day), files=files, checks=[check])
+    )

@@ -1,0 +1,112 @@
+"""The warehouse's table of contents. Replacing this one file commits a change."""
+
+import hashlib
+import json
+import os
+from datetime import date
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from banditops.errors import WorkspaceError
+from banditops.health import Check
+
+FORMAT = 1
+MANIFEST = Path("warehouse/manifest.json")
+
+Step = Literal["ingest", "count", "update", "analyze", "evaluate"]
+STEPS: tuple[Step, ...] = ("ingest", "count", "update", "analyze", "evaluate")
+
+
+class Part(BaseModel):
+    """One day's events from one source. Paths are relative to the workspace."""
+
+    source: str
+    day: date
+    files: list[str]
+    rows: int
+    reward: float
+    first: int  # microseconds since the epoch
+    last: int
+    digest: str  # of the rows, whatever their order
+
+
+class Source(BaseModel):
+    """A log file as it was last read. It stays here after the file is deleted."""
+
+    stamp: str  # of its size and modification time
+    reading: str  # of the settings that it was read with
+    timezone: str
+    parts: list[Part]
+    earlier: list[Part] = []  # rows that it held before it was rotated
+
+
+class Record(BaseModel):
+    """What one step made for one day, and a fingerprint of all that it was made from."""
+
+    inputs: str
+    files: dict[str, list[str]]
+    checks: list[Check] = []
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    timezone: str = "UTC"
+    sources: dict[str, Source] = {}
+    steps: dict[Step, dict[date, Record]] = Field(default_factory=lambda: {step: {} for step in STEPS})
+    reports: str | None = None  # the folder of the published reports
+    published: str | None = None  # a fingerprint of what they were built from
+    readable_until: dict[str, float] = {}  # event files that an analyst's open session may still need
+
+    def files(self) -> set[str]:
+        parts = [part for source in self.sources.values() for part in source.parts + source.earlier]
+        lists = [
+            files
+            for days in self.steps.values()
+            for record in days.values()
+            for files in record.files.values()
+        ]
+        return {file for files in lists + [part.files for part in parts] for file in files}
+
+    def table_files(self, table: str) -> list[str]:
+        """Oldest day first."""
+        return [
+            file
+            for days in self.steps.values()
+            for day in sorted(days)
+            for file in days[day].files.get(table, ())
+        ]
+
+
+def read_manifest(root: Path) -> Manifest:
+    path = root / MANIFEST
+    if not path.exists() and not any(path.parent.glob("*/")):
+        return Manifest()
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] <= FORMAT:
+            return Manifest.model_validate(stored)
+    except (FileNotFoundError, KeyError, TypeError, ValueError):
+        raise WorkspaceError(f"{path} is missing or damaged. Restore the workspace from a copy.") from None
+    raise WorkspaceError(f"{root} has format {stored['format']}, from a newer banditops. Upgrade to open it.")
+
+
+def write_manifest(root: Path, manifest: Manifest) -> None:
+    draft = root / MANIFEST.with_suffix(".draft")
+    draft.write_text(manifest.model_dump_json(), encoding="utf-8")
+    flush(draft)
+    draft.replace(root / MANIFEST)
+
+
+def flush(path: Path) -> None:
+    """To disk, so that a power cut cannot leave the manifest pointing at an empty file."""
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+
+
+def fingerprint(*inputs: Any) -> str:
+    def plain(value: Any) -> Any:
+        return value.model_dump(mode="json") if isinstance(value, BaseModel) else str(value)
+
+    return hashlib.sha256(json.dumps(inputs, default=plain).encode()).hexdigest()[:16]

@@ -1,0 +1,25 @@
+"""Tasks that evaluate the candidates."""
+
+from datetime import date
+
+from banditops.analysis.evaluation import Evaluation, evaluate_window
+from banditops.analysis.window import Window
+from banditops.tasks.common import report, task
+from banditops.workspace.bandits import candidates
+from banditops.workspace.tables import store_tables
+from banditops.workspace.warehouse import Warehouse
+
+
+@task
+def evaluate_candidates(warehouse: Warehouse, window: Window) -> Evaluation:
+    return evaluate_window(window, candidates(warehouse.settings, window.counts.arms))
+
+
+@task
+def save_evaluation(warehouse: Warehouse, day: date, result: Evaluation) -> None:
+    tables = {"policy_value": result.values, "policy_verdict": result.verdicts}
+    store_tables(warehouse, "evaluate", day, tables, result.health)
+    tally = ", ".join(
+        f"{count} {verdict}" for verdict, count in sorted(result.verdicts["verdict"].value_counts().items())
+    )
+    report(day, "evaluate", f"Verdicts: {tally}.")
