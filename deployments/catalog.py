@@ -10,9 +10,8 @@ from banditops.flows.daily_cycle import AFTER_INGESTION, daily_cycle
 from banditops.flows.ingest_logs import ingest_logs
 from banditops.workspace.warehouse import Warehouse
 
-FLOWS: dict[str, Flow[..., Any]] = {
-    flow.name: flow for flow in (daily_cycle, ingest_logs, *AFTER_INGESTION.values())
-}
+_ALL: list[Flow[..., Any]] = [daily_cycle, ingest_logs, *AFTER_INGESTION.values()]
+FLOWS = {flow.name: flow for flow in _ALL}
 
 
 def serve_workspace(warehouse: Warehouse) -> None:

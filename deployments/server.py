@@ -1,4 +1,4 @@
-"""A Prefect server process on a socket that it inherits. It stops with its parent, even one that is killed."""
+"""A Prefect server on an inherited socket. It stops with its parent, even one that is killed."""
 
 import gc
 import socket

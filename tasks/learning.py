@@ -22,6 +22,7 @@ def fit_bandit(warehouse: Warehouse, window: Window) -> Bandit:
 
 @task
 def save_model(warehouse: Warehouse, day: date, bandit: Bandit, window: Window) -> None:
-    message = f"Model {bandit.version} has {len(bandit.arms)} arms, from {window.counts['n'].sum():,.0f} impressions."
+    rows = window.counts["n"].sum()
+    message = f"Model {bandit.version} has {len(bandit.arms)} arms, from {rows:,.0f} impressions."
     store_model(warehouse, day, bandit, Check("model", "ok", message))
     report(day, "update", message)

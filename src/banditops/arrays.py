@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
-Integers = NDArray[np.integer[Any]]
+# numpy's stubs type a weighted `bincount` as integers, so these two guide the reader rather than mypy.
+Floats = NDArray[Any]
+Integers = NDArray[Any]
 Mask = NDArray[np.bool_]

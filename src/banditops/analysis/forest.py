@@ -77,7 +77,7 @@ def _training_cells(window: Window) -> Mask:
     counts = window.counts
     share = np.cumsum(np.bincount(counts.day, counts["n"])) / counts["n"].sum()
     last = int(np.abs(share - 0.5).argmin())
-    return np.asarray(counts.day <= last if 0.2 <= share[last] <= 0.8 else counts["fold"] % 2 == 0)
+    return counts.day <= last if 0.2 <= share[last] <= 0.8 else counts["fold"] % 2 == 0
 
 
 def _clicks(window: Window, cells: Mask) -> float:

@@ -45,7 +45,7 @@ def baselines(window: Window, arms: Integers) -> list[Baseline]:
     arm_means = arm_totals / counts["n"].sum()
     by_difference = base + (arm_means - arm_means[arms].mean())[counts.arm]
 
-    (_, (w, wr, _), (ww, wwr, wwrr)), (low, high) = window.weights[window.trusted].sums, counts.reward_range
+    (_, (w, wr, _), (ww, wwr, wwrr)), (low, high) = window.weights(window.trusted).sums, counts.reward_range
     noise = dispersion(counts) * ww * (by_odds - low) * (high - by_odds)
     return [
         Baseline(wr - mean * w, wwrr - 2 * mean * wwr + mean**2 * ww, noise)

@@ -50,7 +50,7 @@ class Moments:
 
     @property
     def means(self) -> Floats:
-        return np.asarray(self.products[ONE] / self.rows)
+        return self.products[ONE] / self.rows
 
     @property
     def ess(self) -> float:

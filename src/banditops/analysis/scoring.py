@@ -26,6 +26,7 @@ def score_policies(
     """The evidence on each policy, and why each of the others could not be scored."""
     counts = window.counts
     kinds: list[Propensity] = ["none", *window.propensities]
+    weights = {kind: window.weights(kind) for kind in kinds}
     moments = {name: {kind: Moments() for kind in kinds} for name in policies}
     errors: dict[str, str] = {}
     for past, present in window.splits():
@@ -50,7 +51,7 @@ def score_policies(
                 else:
                     chance, expected = decision[each, shown].astype(float), (decision * rewards).sum(axis=1)
                 for kind, total in moments[name].items():
-                    total.add(window.weights[kind], cells, chance, rewards[each, shown], expected)
+                    total.add(weights[kind], cells, chance, rewards[each, shown], expected)
     possible = Interval(*counts.reward_range)
     scores = {
         name: {kind: Evidence(total, kind, possible) for kind, total in by_kind.items()}

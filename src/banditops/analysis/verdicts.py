@@ -9,7 +9,7 @@ from banditops.analysis.estimators import Evidence
 from banditops.analysis.moments import R
 from banditops.analysis.scoring import FEWEST_EFFECTIVE_ROWS, HEADLINE
 
-# The chance of any wrong `promote`, and of any wrong `reject`, over all candidates and a month of daily looks.
+# The chance of any wrong `promote`, or any wrong `reject`, over all candidates and a month of daily looks.
 ERROR_RATE = 0.05
 LOOKS = 30
 RCT_Z = float(ndtri(0.975) + ndtri(0.8))  # two-sided at 5%, with 80% power

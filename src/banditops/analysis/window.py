@@ -51,17 +51,18 @@ class Window:
         """The propensities behind the headline."""
         return "logged" if self.audit.status == "ok" else "estimated"
 
-    @cached_property
-    def weights(self) -> dict[Propensity, Weights]:
+    def weights(self, kind: Propensity) -> Weights:
         counts = self.counts
         plain = [counts["n"], counts["r"], counts["rr"]]
-        logged = [plain, *([counts[w], counts[w + "r"], counts[w + "rr"]] for w in ("w", "ww"))]
-        fitted = 1 / self._estimated_propensities()
-        return {
-            "none": Weights([plain] * 3, np.ones_like(fitted)),
-            "logged": Weights(logged, counts["max_w"]),
-            "estimated": Weights([[fitted**power * total for total in plain] for power in range(3)], fitted),
-        }
+        if kind == "logged":
+            logged = [[counts[w], counts[w + "r"], counts[w + "rr"]] for w in ("w", "ww")]
+            return Weights([plain, *logged], counts["max_w"])
+        if kind == "none":
+            return Weights([plain] * 3, np.ones(len(counts.cells)))
+        from banditops.models.propensity import add_estimated_propensities  # scikit-learn is slow to load
+
+        fitted = 1 / add_estimated_propensities(counts)["estimated_propensity"]
+        return Weights([[fitted**power * total for total in plain] for power in range(3)], fitted)
 
     def splits(self) -> Iterator[tuple[Mask, Mask]]:
         """Cells to learn from and cells to score. Every cell is scored once, by what came before it.
@@ -91,10 +92,3 @@ class Window:
         """Adds the day that a result is as of, and the first day that it covers."""
         days = self.counts.cells["day"]
         return table.assign(day=days.max(), window_start=days.min())[["day", "window_start", *table.columns]]
-
-    def _estimated_propensities(self) -> Floats:
-        if "estimated_propensity" in self.counts.cells:  # a warehouse fits each day once and keeps it
-            return self.counts["estimated_propensity"]
-        from banditops.models.propensity import estimate_propensities
-
-        return estimate_propensities(self.counts)

@@ -38,14 +38,10 @@ def run_demo(root: Path, seed: int | None, days: int | None, requests: int | Non
     else:
         usual = SimulationSettings(first_day=FIRST_DAY, last_day=FIRST_DAY + timedelta(days=DAYS - 1))
         settings = create_workspace(root, simulation=usual.model_dump() | chosen, candidates=CANDIDATES)
-    say(
-        "A bandit picks one of four ad templates for each simulated request, and learns from every day's clicks."
-    )
+    say("A bandit picks one of four ad templates for each simulated request, and learns once a day.")
     run_flow("daily-cycle", root)
     print_findings(root, truth=simulated_truth(root, settings))
-    say(
-        f'Next: banditops sql {shlex.quote(str(root))} "select * from policy_verdict order by day desc limit 4"'
-    )
+    say(f"Next: banditops sql {shlex.quote(str(root))} 'from policy_verdict order by day desc limit 4'")
 
 
 def simulated_truth(root: Path, settings: Settings) -> Truth:

@@ -28,7 +28,7 @@ def print_findings(root: Path, day: date | None = None, truth: Truth | None = No
         [(day, start, clicks)] = connection.execute(render("findings_window"), {"day": day}).fetchall()
         say(f"\nFindings for {start} to {day}", "bold underline")
         # Rewards other than clicks are no percentages.
-        report = _Report(connection, day, ".2%" if clicks else ".4g", truth)
+        report = _Report(connection, day, ".2%" if clicks else ".4g", truth or Truth({}, {}, {}))
         report.arms()
         report.features()
         report.candidates()
@@ -42,7 +42,7 @@ class _Report:
     connection: Connection
     day: date | None
     unit: str
-    truth: Truth | None
+    truth: Truth
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self.connection.execute(render(query), {"day": self.day}).fetchall()
@@ -54,7 +54,7 @@ class _Report:
             for arm, shown, naive, ipw, headline in arms
         ]
         header = ("Arm", "Shown", "Naive", "IPW (95%)", "Headline (95%)")
-        truths = self.truth and {arm: self._span(ctr) for arm, ctr in self.truth.arms.items()}
+        truths = {arm: self._span(ctr) for arm, ctr in self.truth.arms.items()}
         self._table("Which arm is really best?", header, rows, truths, "arm_ctr")
         leader = max(arms, key=lambda arm: arm[4][1])
         rivals = sum(arm[4][2] >= leader[4][1] for arm in arms)
@@ -84,9 +84,7 @@ class _Report:
             say(features[0][4])
             return
         header = ("Feature", "Importance", "p-value", "Confirmed")
-        self._table(
-            "For whom do the arms differ?", header, rows, self.truth and self.truth.features, "heterogeneity"
-        )
+        self._table("For whom do the arms differ?", header, rows, self.truth.features, "heterogeneity")
 
     def candidates(self) -> None:
         verdicts = self.rows("findings_verdicts")
@@ -100,7 +98,7 @@ class _Report:
             for name, lift, verdict, rct, _ in verdicts
         ]
         header = ("Candidate", "Lift over production", "Verdict", "RCT size")
-        truths = self.truth and {name: self._span(lift, sign="+") for name, lift in self.truth.lifts.items()}
+        truths = {name: self._span(lift, sign="+") for name, lift in self.truth.lifts.items()}
         self._table("Which policy deserves an RCT?", header, rows, truths, "policy_verdict")
         for name, _, verdict, _, reason in verdicts[:MOST_ROWS]:
             if verdict == "undecided":
@@ -117,11 +115,11 @@ class _Report:
         title: str,
         header: tuple[str, ...],
         rows: list[Any],
-        truths: Mapping[str, str] | None,
+        truths: Mapping[str, str],
         table: str,
     ) -> None:
         say(f"\n{title}", "bold")
-        if truths is not None:
+        if truths:
             header, rows = (*header, "Truth"), [(*row, truths.get(row[0], "")) for row in rows]
         print_table(header, rows[:MOST_ROWS])
         if len(rows) > MOST_ROWS:

@@ -11,7 +11,7 @@ from banditops.cli.terminal import Format, complain
 from banditops.errors import BanditopsError, SettingsError
 
 app = typer.Typer(
-    help="Runs a contextual bandit's day: which arm is really best, for whom, and which policy deserves an RCT.",
+    help="A bandit's daily cycle: which arm is really best, for whom, and which policy deserves an RCT.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

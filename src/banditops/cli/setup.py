@@ -35,7 +35,7 @@ def initialise(
 
     rows = [(role, name + ("" if role in given else " (proposed)")) for role, name in proposal.roles.items()]
     rows += [
-        (f"features: {kind}", listing(name for name, its in proposal.features.items() if its == kind))
+        (f"features: {kind}", listing((name for name, its in proposal.features.items() if its == kind), 6))
         for kind in sorted(set(proposal.features.values()))
     ]
     rows += [
@@ -49,9 +49,8 @@ def initialise(
     say()
     if "propensity" not in proposal.roles:
         say("No propensity column was found, so propensities will be estimated from the features.")
-    say(
-        f"Wrote {root / FILE_NAME}, with days in {timezone}. Check it, then: banditops run {shlex.quote(str(root))}"
-    )
+    say(f"Wrote {root / FILE_NAME}, with days in {timezone}.")
+    say(f"Check it, then: banditops run {shlex.quote(str(root))}")
 
 
 def _from_workspace(root: Path, pattern: str) -> str:

@@ -49,7 +49,7 @@ class Counts:
     @cached_property
     def day(self) -> Integers:
         """Each cell's day, numbered in order from 0."""
-        return np.asarray(pd.factorize(self.cells["day"], sort=True, use_na_sentinel=False)[0])
+        return pd.factorize(self.cells["day"], sort=True, use_na_sentinel=False)[0]
 
     @cached_property
     def reward_range(self) -> tuple[float, float]:
@@ -87,7 +87,7 @@ class Counts:
 def positions(values: pd.Series, known: Sequence[str]) -> Integers:
     """Where each value stands in `known`, or -1."""
     codes, found = pd.factorize(values)
-    return np.asarray(np.append(pd.Index(known).get_indexer(found), -1)[codes])
+    return np.append(pd.Index(known).get_indexer(found), -1)[codes]
 
 
 def count_events(

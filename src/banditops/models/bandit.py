@@ -149,4 +149,4 @@ class Bandit:
 def draw(chances: Floats, uniform: Floats) -> Integers:
     """The arm that each uniform number in [0, 1) selects. An arm with no chance is never drawn."""
     cumulative = chances.cumsum(axis=-1)
-    return np.asarray((cumulative[..., :-1] <= uniform[..., None] * cumulative[..., -1:]).sum(axis=-1))
+    return (cumulative[..., :-1] <= uniform[..., None] * cumulative[..., -1:]).sum(axis=-1)

@@ -53,7 +53,7 @@ class Feature:
     def codes(self, values: pd.Series) -> Integers:
         if self.edges is None:
             found_at, found = pd.factorize(values)
-            return np.asarray(np.array([*map(self.code, found), self.size - 1])[found_at])
+            return np.array([*map(self.code, found), self.size - 1])[found_at]
         return self._bins(_numbers(self.name, values))
 
     def _bins(self, values: Floats) -> Integers:

@@ -24,8 +24,10 @@ MOST_CELLS = 20_000
 CHUNK_ROWS = 50_000
 
 
-def estimate_propensities(counts: Counts) -> Floats:
-    """For each cell, the fitted chance of the arm that was shown."""
+def add_estimated_propensities(counts: Counts) -> Counts:
+    """Gives each cell the fitted chance of the arm that was shown, unless it has one already."""
+    if "estimated_propensity" in counts.cells:
+        return counts
     chances = np.empty(len(counts.cells))
     for day in range(counts.day.max() + 1):
         cells = np.flatnonzero(counts.day == day)
@@ -35,7 +37,8 @@ def estimate_propensities(counts: Counts) -> Floats:
         arm = pd.factorize(counts.arm[cells], sort=True)[0]
         half = counts["fold"][cells].astype(int) % 2
         chances[cells] = _one_day(encoder, contexts.codes, contexts.index, arm, half, rows)
-    return chances
+    counts.cells["estimated_propensity"] = chances
+    return counts
 
 
 def _one_day(

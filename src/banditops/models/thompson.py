@@ -20,7 +20,7 @@ def chance_of_best(mean: Floats, deviation: Floats) -> Floats:
     rise = np.diff(np.log(np.maximum(below, 1e-300)), axis=2)
     share = rise / np.maximum(rise.sum(axis=1, keepdims=True), 1e-300)
     chance = (share * np.diff(below.prod(axis=1), axis=1)[:, None, :]).sum(axis=2)
-    return np.asarray(chance / chance.sum(axis=1, keepdims=True))
+    return chance / chance.sum(axis=1, keepdims=True)
 
 
 def _normal_cdf(z: Floats) -> Floats:

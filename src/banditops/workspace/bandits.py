@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from typing import Any
 
 from banditops.analysis.policies import Candidate
 from banditops.health import Check
@@ -16,7 +17,7 @@ from banditops.workspace.warehouse import Warehouse
 def new_bandit(
     settings: Settings, logged_arms: Sequence[str], changes: BanditChanges | None = None
 ) -> Bandit:
-    everything = {
+    everything: dict[str, Any] = {
         "arms": SIMULATED_ARMS if settings.simulation else logged_arms,
         "features": settings.columns.features,
     }

@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from banditops.errors import WorkspaceError
 from banditops.health import Check
@@ -54,7 +54,7 @@ class Manifest(BaseModel):
     format: int = FORMAT
     timezone: str = "UTC"
     sources: dict[str, Source] = {}
-    steps: dict[Step, dict[date, Record]] = Field(default_factory=lambda: {step: {} for step in STEPS})
+    steps: dict[Step, dict[date, Record]] = {step: {} for step in STEPS}  # pydantic copies defaults
     reports: str | None = None  # the folder of the published reports
     published: str | None = None  # a fingerprint of what they were built from
     readable_until: dict[str, float] = {}  # event files that an analyst's open session may still need

@@ -43,12 +43,13 @@ def files_to_read(warehouse: Warehouse, days: Collection[date] = ()) -> dict[str
                 f"Events from {name} are stored by days in {source.timezone}, and the file no longer holds "
                 "them. Put `timezone` back, or start a new workspace."
             )
+    reading = _reading(warehouse)
     return {
         name: path
         for name, path in present.items()
-        if (source := sources.get(name)) is None
-        or (source.stamp, source.reading) != (_stamp(path), _reading(warehouse))
-        or any(part.day in days for part in source.parts)
+        if (known := sources.get(name)) is None
+        or (known.stamp, known.reading) != (_stamp(path), reading)
+        or any(part.day in days for part in known.parts)
     }
 
 

@@ -9,7 +9,7 @@ from banditops.database import connect, exact_path
 from banditops.health import Check
 from banditops.logs.counts import Counts, count_events
 from banditops.logs.rules import usable_rules
-from banditops.models.propensity import estimate_propensities
+from banditops.models.propensity import add_estimated_propensities
 from banditops.workspace.events import define_events
 from banditops.workspace.manifest import Record, Step
 from banditops.workspace.plan import inputs
@@ -24,7 +24,7 @@ def count_day(warehouse: Warehouse, day: date) -> pd.DataFrame:
             connection, warehouse, warehouse.manifest.steps["ingest"][day].files["events"], features
         )
         counts = count_events(connection, features, usable_rules(warehouse.settings.rules, features))
-    return counts.cells.assign(estimated_propensity=estimate_propensities(counts))
+    return add_estimated_propensities(counts).cells
 
 
 def read_counts(warehouse: Warehouse, days: Sequence[date]) -> Counts:
