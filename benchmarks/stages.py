@@ -80,7 +80,7 @@ def python_call(call: Callable[..., object]) -> Callable[[Path], Timed]:
         import econml.grf  # noqa: F401
 
         import banditops as bo
-        import banditops.deployments.catalog  # noqa: F401 (loads the whole library)
+        import banditops.deployments.catalog
 
         frame, features = read_frame(folder)
         return lambda: call(bo, bo.Logs(frame, features=features, **ROLES))
@@ -115,7 +115,9 @@ def econml_by_hand(folder: Path) -> Timed:
 
 
 def banditops(*arguments: object, env: dict[str, str] | None = None) -> None:
-    subprocess.run([sys.executable, "-m", "banditops", *map(str, arguments)], check=True, capture_output=True, env=env)
+    subprocess.run(
+        [sys.executable, "-m", "banditops", *map(str, arguments)], check=True, capture_output=True, env=env
+    )
 
 
 def without_server() -> dict[str, str]:
@@ -138,7 +140,9 @@ STAGES: dict[str, Callable[[Path], Timed]] = {
     "Python: evaluate": python_call(lambda bo, logs: bo.evaluate(logs, RULES)),
     "Python: heterogeneity": python_call(lambda bo, logs: bo.heterogeneity(logs)),
     "peer: CausalForestDML": econml_by_hand,
-    "command: run, new workspace": lambda folder: lambda: banditops("run", folder / "cli", env=without_server()),
+    "command: run, new workspace": lambda folder: (
+        lambda: banditops("run", folder / "cli", env=without_server())
+    ),
     "command: run, nothing pending": lambda folder: lambda: banditops("run", folder / "cli"),
     "command: sql": lambda folder: lambda: banditops("sql", folder / "cli", "select count(*) from events"),
     "command: prefect deployment run": deployment_run,
@@ -176,7 +180,9 @@ def serving(folder: Path) -> Iterator[str]:
 
 def run_size(folder: Path, rows: int, options: argparse.Namespace) -> dict[str, str]:
     script = [sys.executable, __file__, "--folder", str(folder)]
-    subprocess.run([*script, "--write", str(rows), "--noise-features", str(options.noise_features)], check=True)
+    subprocess.run(
+        [*script, "--write", str(rows), "--noise-features", str(options.noise_features)], check=True
+    )
     for name in ("flows", "cli", "deployed"):
         banditops("init", folder / name, "--logs", folder / "log.csv")
         with (folder / name / "banditops.toml").open("a") as settings:
@@ -197,7 +203,9 @@ def run_size(folder: Path, rows: int, options: argparse.Namespace) -> dict[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000, 10_000_000])
-    parser.add_argument("--noise-features", type=int, default=0, help="numbers that keep rows from collapsing")
+    parser.add_argument(
+        "--noise-features", type=int, default=0, help="numbers that keep rows from collapsing"
+    )
     parser.add_argument("--only", default="", help="run the stages whose name holds this text")
     for name, kind in (("--stage", str), ("--folder", Path), ("--write", int)):
         parser.add_argument(name, type=kind, help=argparse.SUPPRESS)
@@ -215,8 +223,15 @@ def main() -> None:
             folder.mkdir()
             results[rows] = run_size(folder, rows, options)
             shutil.rmtree(folder)
-    print(f"{os.cpu_count()} cores;", ", ".join(f"{name} {version(name)}" for name in ("duckdb", "prefect", "econml")))
-    print("\n| Stage |", " | ".join(f"{rows:,} rows" for rows in results), "|\n" + "|---" * (len(results) + 1) + "|")
+    print(
+        f"{os.cpu_count()} cores;",
+        ", ".join(f"{name} {version(name)}" for name in ("duckdb", "prefect", "econml")),
+    )
+    print(
+        "\n| Stage |",
+        " | ".join(f"{rows:,} rows" for rows in results),
+        "|\n" + "|---" * (len(results) + 1) + "|",
+    )
     for stage in results[options.rows[0]]:
         print(f"| {stage} |", " | ".join(cells.get(stage, "") for cells in results.values()), "|")
 

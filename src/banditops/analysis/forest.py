@@ -110,12 +110,9 @@ def _grow_forest(
     scores -= scores.mean(axis=1, keepdims=True)
     codes, weight = window.contexts.codes[keys[kept] // folds], weight * rows[kept]
 
-    # Numbers keep their order; each level of a category is a column.
-    blocks = [
-        codes[:, [at]] if features[at].edges is not None else np.eye(features[at].size)[codes[:, at]]
-        for at in positions
-    ]
-    inputs = np.hstack(blocks).astype(float)
+    every_block = window.encoder.tree_blocks(codes)
+    blocks = [every_block[at] for at in positions]
+    inputs = np.hstack(blocks)
     owner = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
     forest = RegressionForest(
         TREES,

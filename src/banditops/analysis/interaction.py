@@ -7,14 +7,11 @@ only if neither account fits.
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtr
 
 from banditops.analysis.window import Window
 from banditops.arrays import Floats, Integers, Mask
 from banditops.models.rewards import dispersion
-
-CHUNK_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -35,10 +32,8 @@ def baselines(window: Window, arms: Integers) -> list[Baseline]:
         np.empty(len(counts.cells)),
         np.zeros(len(counts.arms)),
     )
-    for start in range(0, len(base), CHUNK_CELLS):
-        chunk = slice(start, start + CHUNK_CELLS)
-        found_at, found = pd.factorize(window.contexts.index[chunk])
-        rewards = model.rewards(window.contexts.codes[found])
+    for chunk, codes, found_at in window.contexts.chunks():
+        rewards = model.rewards(codes)
         by_odds[chunk] = rewards[found_at, counts.arm[chunk]]
         base[chunk] = rewards[:, arms].mean(axis=1)[found_at]
         arm_totals += np.bincount(found_at, counts["n"][chunk]) @ rewards

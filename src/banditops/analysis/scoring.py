@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from banditops.analysis.estimators import Evidence
 from banditops.analysis.intervals import Interval
@@ -13,7 +12,6 @@ from banditops.analysis.policies import Policy
 from banditops.analysis.window import Propensity, Window
 from banditops.errors import CandidateError
 
-CHUNK_SCORES = 2_000_000
 HEADLINE = "dr"
 FEWEST_EFFECTIVE_ROWS = 100
 
@@ -35,9 +33,8 @@ def score_policies(
             continue
         model = window.fit_rewards(past)
         deciders = {name: policies[name].trained(past) for name in moments}
-        for cells in np.array_split(scored, len(scored) * len(counts.arms) // CHUNK_SCORES + 1):
-            found_at, found = pd.factorize(window.contexts.index[cells])
-            rewards = model.rewards(window.contexts.codes[found])[found_at]
+        for cells, codes, found_at in window.contexts.chunks(scored):
+            rewards = model.rewards(codes)[found_at]
             each, shown = np.arange(len(cells)), counts.arm[cells]
             for name in list(moments):
                 try:

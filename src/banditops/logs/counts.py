@@ -111,7 +111,9 @@ def count_events(
     contexts = math.prod(max(1, min(BINS, sample[name].nunique())) for name in features)
     folds = min(MOST_FOLDS, 2 * math.ceil(FEWEST_CELLS / 2 / contexts))
     query = render("count_events", features=features, bins=bins, rules=rules, key=key)
-    return Counts(connection.execute(query, {"folds": folds}).df(), features, rules)
+    cells = connection.execute(query, {"folds": folds}).df()
+    # Candidates are written for plain text, whatever type the events had.
+    return Counts(cells.astype(dict.fromkeys(cells.select_dtypes("category"), object)), features, rules)
 
 
 def _bins(values: Floats) -> list[tuple[float, float]]:

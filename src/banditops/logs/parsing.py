@@ -1,5 +1,6 @@
 """Turns a table of raw values into typed events, or says which value is wrong."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from banditops.errors import LogError
 from banditops.logs.columns import Columns, locate
 
 INVALID_ROW = "banditops: invalid row"
-NUMBER_TYPES = ("INT", "DOUBLE", "FLOAT", "DECIMAL")
+NUMBER_TYPE = re.compile(r"\w+INT|U?INTEGER|DOUBLE|FLOAT|DECIMAL\(.*\)")
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,16 @@ def _fields(connection: Connection, table: RawTable, columns: Columns) -> list[F
 
 def _reading(meaning: str, sql_type: str) -> tuple[str, str, str]:
     """The parser for a column, the test of its result, and that test in words."""
-    numeric = not sql_type.startswith(("ENUM", "INTERVAL")) and any(word in sql_type for word in NUMBER_TYPES)
+    numeric = NUMBER_TYPE.fullmatch(sql_type) is not None
     number = "{0}::double" if numeric or sql_type == "BOOLEAN" else "parse_number({0}::varchar)"
     # A column of whole numbers turns to floats in pandas as soon as one is missing.
     label = r"regexp_replace({0}::varchar, '\.0+$', '')" if numeric else "parse_label({0}::varchar)"
+    if sql_type.startswith("ENUM"):  # a frame's labels are clean already, and a byte each
+        label = "{0}"
     time = "{0}::timestamptz" if sql_type.startswith(("TIMESTAMP", "DATE")) else "parse_time({0}::varchar)"
     flag = "{0}" if sql_type == "BOOLEAN" else "parse_boolean({0}::varchar)"
-    present, or_blank = "{1} is not null", " or is_blank({0}::varchar)"
+    # A case, unlike an `or`, looks at the raw text only where the parser gave nothing.
+    present, blank_or = "{1} is not null", "case when {1} is null then is_blank({0}::varchar) else %s end"
     separators = "(where a comma or a point is ambiguous, set `decimal`)"
     return {
         "time": (
@@ -111,10 +115,10 @@ def _reading(meaning: str, sql_type: str) -> tuple[str, str, str]:
         "category": (label, "true", "any text"),
         "number": (
             f"nullif({number}, 'nan'::double)",
-            "isfinite({1})" + or_blank,
+            blank_or % "isfinite({1})",
             f"a finite number or nothing {separators}",
         ),
-        "boolean": (flag, present + or_blank, "true, false or nothing"),
+        "boolean": (flag, blank_or % "true", "true, false or nothing"),
     }[meaning]
 
 

@@ -1,6 +1,6 @@
 """Gives every feature a few levels, so that models see small integers and contexts repeat."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,7 @@ from banditops.logs.columns import Kind
 BINS = 8
 LEVEL_LIMITS = (48, 24, 12, 6, 3, 2)
 MOST_COLUMNS = 320
+CHUNK_ROWS = 20_000
 
 
 def label(value: Any) -> str | None:
@@ -67,6 +68,14 @@ class Contexts:
     codes: Integers
     index: Integers
 
+    def chunks(self, rows: Integers | None = None) -> Iterator[tuple[Integers, Integers, Integers]]:
+        """Input rows in chunks of bounded size, each with its distinct codes and which of them a row has."""
+        rows = np.arange(len(self.index)) if rows is None else rows
+        for start in range(0, len(rows), CHUNK_ROWS):
+            chunk = rows[start : start + CHUNK_ROWS]
+            found_at, found = pd.factorize(self.index[chunk])
+            yield chunk, self.codes[found], found_at
+
 
 @dataclass(frozen=True)
 class Encoder:
@@ -107,11 +116,21 @@ class Encoder:
 
     def design(self, codes: Integers) -> Floats:
         """One column for the intercept and one for each level."""
-        starts = np.flatnonzero(np.diff(self.owner)) + 1
         design = np.zeros((len(codes), self.width))
         design[:, 0] = 1
-        np.put_along_axis(design, codes + starts, 1, axis=1)
+        np.put_along_axis(design, self.columns(codes), 1, axis=1)
         return design
+
+    def columns(self, codes: Integers) -> Integers:
+        """The column of the design that each code sets."""
+        return codes + np.flatnonzero(np.diff(self.owner)) + 1
+
+    def tree_blocks(self, codes: Integers) -> list[Floats]:
+        """Each feature's columns for a tree: a number keeps its order, a category has one for each level."""
+        return [
+            np.eye(feature.size)[codes[:, at]] if feature.edges is None else codes[:, [at]].astype(float)
+            for at, feature in enumerate(self.features)
+        ]
 
 
 def bin_edges(values: Floats, weights: Floats, bins: int = BINS) -> list[float]:

@@ -16,7 +16,6 @@ from banditops.models.sampling import keep_rewarded
 
 MOST_CELLS = 100_000
 MOST_STEPS = 40
-CHUNK_ROWS = 20_000
 # Prior variances on the log-odds scale.
 SHARED_INTERCEPT_VARIANCE = 25.0
 SHARED_EFFECT_VARIANCE = 0.5
@@ -34,9 +33,7 @@ class RewardModel:
 
     def rewards(self, codes: Integers) -> Floats:
         """The expected reward of every arm in each context."""
-        chunks = np.array_split(codes, len(codes) // CHUNK_ROWS + 1)
-        log_odds = np.concatenate([self.encoder.design(chunk) @ self.mean.T for chunk in chunks])
-        return self.low + (self.high - self.low) * _logistic(log_odds)
+        return self.low + (self.high - self.low) * _logistic(self.encoder.design(codes) @ self.mean.T)
 
     def posterior(self, codes: Integers) -> tuple[Floats, Floats]:
         """The mean and standard deviation of every arm's log-odds in each context."""
@@ -102,7 +99,8 @@ def _laplace(
             log_odds = design[rows] @ mean[arm]
             chance = _logistic(log_odds)
             information = trials[rows] * chance * (1 - chance)
-            curvature[arm] = (design[rows].T * information) @ design[rows]
+            scaled = design[rows] * np.sqrt(information)[:, None]
+            curvature[arm] = scaled.T @ scaled  # numpy halves the work for a matrix times itself
             pull[arm] = (information * log_odds + successes[rows] - trials[rows] * chance) @ design[rows]
 
         tie = 1 / spread[owner]
