@@ -71,6 +71,10 @@ class Evidence:
             # from DR if it is wrong. Likewise, DR is the only measure of the direct method's bias.
             return self.interval("dr", tail).hull(value, value)
         interval = self._sampling_interval(estimator, tail)
+        for end in self.possible:
+            # Without a single click, only the reward model could rule out a rate of zero.
+            if self.moments.clicks == end * self.moments.impressions:
+                interval = interval.hull(end, end)
         if self.unsupported:
             # Where the log never tried the policy's choice, the reward could be anything.
             lower, upper = self._sampling_interval("ipw", tail)

@@ -119,11 +119,13 @@ def _grow_forest(
         max_depth=6,
         min_samples_split=2,
         min_samples_leaf=1,
-        min_weight_fraction_leaf=float(np.clip(CLICKS_PER_LEAF / _clicks(window, cells), 0.01, 0.2)),
+        # Asked of each honest half, as a share of both: 0.1 still lets a fifth of the requests split off.
+        min_weight_fraction_leaf=float(np.clip(CLICKS_PER_LEAF / _clicks(window, cells), 0.005, 0.1)),
         max_samples=0.5 if len(inputs) >= 8 else len(inputs),
         inference=False,
         random_state=0,
     ).fit(inputs, scores / (scores.std() or 1.0), sample_weight=weight)
+    forest.n_jobs = 1  # threads would add the trees up in a different order each time
     predicted = forest.predict_tree_average(inputs)
 
     effects = {}
@@ -131,7 +133,7 @@ def _grow_forest(
         in_level = np.eye(features[at].size)[codes[:, at]].T * weight
         effects[at] = np.zeros((features[at].size, len(counts.arms)))
         effects[at][:, arms] = in_level @ predicted / np.maximum(in_level.sum(axis=1, keepdims=True), 1)
-    return np.bincount(owner, forest.feature_importances_), effects
+    return np.bincount(owner, np.nan_to_num(forest.feature_importances_)), effects
 
 
 def _holm(p_values: Floats) -> Floats:

@@ -38,4 +38,6 @@ def reward_interval(
 def _quantile(mean: float, variance: float, chance: float) -> float:
     if mean <= 0 or variance <= (mean * 1e-9) ** 2:
         return mean
+    if mean**2 <= variance * 1e-9:  # all the mass is at zero, and scipy would give nan
+        return 0.0
     return float(gammaincinv(mean**2 / variance, chance) * variance / mean)

@@ -60,18 +60,18 @@ def _open_csv(connection: Connection, path: Path, name: str, wanted: Collection[
     def line_of(row: int) -> str:
         with _text(path) as text:
             reader = csv.reader(islice(text, skip, None), delimiter=delimiter)
-            next(islice(filter(None, reader), row - 1, None), None)
+            next(islice(filter(None, reader), row, None), None)
             return f"line {skip + reader.line_num}"
 
     return RawTable(name, header, line_of)
 
 
 def _find_header(lines: list[str], wanted: Collection[str]) -> tuple[int, str, list[str]]:
-    """The first line that names most wanted columns, or failing that has most cells filled."""
+    """The lines above the header, its delimiter and its names. The header names most wanted columns."""
     names = {plain(name) for name in wanted}
     readings = [
-        (number, delimiter, [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter), [])])
-        for number, line in enumerate(lines, start=1)
+        (skip, delimiter, [cell.strip() for cell in next(csv.reader(lines[skip:], delimiter=delimiter))])
+        for skip in range(len(lines))
         for delimiter in DELIMITERS
     ]
 

@@ -78,7 +78,7 @@ def _scannable(column: pd.Series) -> pd.Series:
     """DuckDB scans categoricals many times faster than Python strings."""
     column = column.reset_index(drop=True)
     if column.dtype == object:
-        column = column.convert_dtypes(convert_string=False)
+        column = column.convert_dtypes()
     if pd.api.types.is_numeric_dtype(column) or pd.api.types.is_datetime64_any_dtype(column):
         return column
     codes, values = pd.factorize(column)

@@ -59,7 +59,7 @@ def _one_day(encoder: Encoder, contexts: Contexts, arm: Integers, half: Integers
         context, shown = np.divmod(pairs, arms)
         # Rare arms carry the large weights, so they are kept as clicks are elsewhere.
         kept, weight = keep_rewarded(total, total / shares[shown], MOST_CELLS)
-        # Scaled to the rows that are really there, so that the learners are not more certain than those allow.
+        # Scaled to the rows that are really there, or the learners would be too certain.
         weight = total[kept] * weight / np.average(weight, weights=total[kept])
         return Sample(contexts.codes[context[kept]], shown[kept], weight)
 

@@ -1,0 +1,60 @@
+import os
+import sys
+import tempfile
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+# Before Prefect loads: the tests must never reach a developer's own server or profile.
+for name in [name for name in os.environ if name.startswith("PREFECT_")]:
+    del os.environ[name]
+PREFECT_HOME = tempfile.TemporaryDirectory(prefix="banditops-tests-")
+os.environ.update(
+    PREFECT_HOME=PREFECT_HOME.name, DO_NOT_TRACK="1", PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="CRITICAL"
+)
+# Two workers with a thread each finish sooner than two that compete for the cores.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def prefect_url(tmp_path_factory):
+    """One real server for all flows that run in this process."""
+    from banditops.deployments.connection import prefect_api
+
+    with prefect_api(tmp_path_factory.mktemp("server"), meanwhile=lambda: None) as url:
+        yield url
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def error(self):
+        """The one message of a command that failed."""
+        messages = [line for line in self.err.splitlines() if line.startswith("error:")]
+        assert self.code != 0 and len(messages) == 1 and "Traceback" not in self.err, self
+        return messages[0]
+
+
+@pytest.fixture
+def cli(prefect_url, capsys, monkeypatch):
+    """Runs the command in this process. Unless `fails`, it must succeed."""
+    from banditops.cli.main import main
+
+    def run(*arguments, fails=False):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["banditops", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        outcome = Outcome(stop.value.code, *capsys.readouterr())
+        assert (outcome.code != 0) == fails, outcome
+        return outcome
+
+    return run

@@ -1,0 +1,177 @@
+"""The estimators against plain calculations on rows, and against known truth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import banditops as bo
+from banditops.analysis.estimators import ESTIMATORS
+from banditops.analysis.intervals import Interval, gamma_interval, reward_interval
+from banditops.analysis.policies import always
+from banditops.analysis.scoring import score_policies
+from banditops.analysis.window import Window
+
+from worlds import Draw, World, draw_world
+
+
+def pick(table, **where):
+    [row] = table.loc[(table[list(where)] == pd.Series(where)).all(axis=1)].itertuples()
+    return row
+
+
+@pytest.fixture(scope="module")
+def draw():
+    return draw_world(World(ctr=0.1, days=3, requests=3000), seed=0)
+
+
+def test_naive_ipw_and_snipw_are_the_textbook_formulas(draw):
+    frame, table = draw.frame, bo.arm_ctr(draw.logs())
+    for arm in draw.rates:
+        shown = frame["arm"] == arm
+        weight = shown / frame["p"]
+        naive = pick(table, arm=arm, estimator="naive")
+        ipw = pick(table, arm=arm, estimator="ipw", propensity="logged")
+        snipw = pick(table, arm=arm, estimator="snipw", propensity="logged")
+        assert naive.estimate == pytest.approx(frame["click"][shown].mean(), rel=1e-12)
+        assert ipw.estimate == pytest.approx((weight * frame["click"]).mean(), rel=1e-12)
+        assert snipw.estimate == pytest.approx(np.average(frame["click"], weights=weight), rel=1e-12)
+        assert ipw.ess == pytest.approx(weight.sum() ** 2 / (weight**2).sum(), rel=1e-12)
+        assert (ipw.impressions, ipw.clicks) == (shown.sum(), frame["click"][shown].sum())
+
+        score = weight * frame["click"]
+        variance = score.var(ddof=0) / len(frame)
+        lower = stats.gamma.ppf(0.025, score.mean() ** 2 / variance, scale=variance / score.mean())
+        assert ipw.ci_lower == pytest.approx(lower, rel=1e-9)
+    assert table[table["headline"]]["arm"].tolist() == list(draw.rates)
+
+
+def test_doubly_robust_on_counts_equals_a_calculation_on_rows(draw):
+    window = Window(draw.logs().counts(bin_numbers=False))
+    cells, predicted = window.counts.cells, np.empty((len(window.counts.cells), 4))
+    for past, present in window.splits():
+        assert not (past & present).any()
+        codes = window.contexts.codes[window.contexts.index[present]]
+        predicted[present] = window.fit_rewards(past).rewards(codes)
+    # Within a cell every row has the same propensity here, so the rows can be written out again.
+    rows = np.repeat(np.arange(len(cells)), cells["n"])
+    click = np.concatenate([np.arange(n) < r for n, r in zip(cells["n"], cells["r"], strict=True)])
+    weight = ((cells["arm"] == "a1") * cells["max_w"]).to_numpy()[rows]
+    model = predicted[rows, 1]
+    correction = np.average(click - model, weights=weight)
+    score = model + weight * (click - model - correction) / weight.mean()
+
+    evidence = score_policies(window, {"a1": always(1)})[0]["a1"]["logged"]
+    gradient = ESTIMATORS["dr"](evidence.moments.means)[1]
+    assert evidence.value("dm") == pytest.approx(model.mean(), rel=1e-9)
+    assert evidence.value("dr") == pytest.approx(model.mean() + correction, rel=1e-9)
+    assert evidence.moments.variance(gradient) == pytest.approx(score.var() / len(rows), rel=1e-6)
+
+
+def test_later_days_are_scored_by_earlier_days_only(draw):
+    window = Window(draw.logs().counts())
+    day, splits = window.counts.day, list(window.splits())
+    assert (sum(present.astype(int) for _, present in splits) == 1).all()
+    for past, present in splits[2:]:
+        assert day[past].max() < day[present].min()
+
+
+@pytest.mark.parametrize("clicks", [0, 1, 7, 500])
+def test_with_equal_weights_the_gamma_interval_is_the_exact_poisson_one(clicks):
+    lower, upper = gamma_interval(clicks, clicks, step=1, tail=0.025)
+    assert stats.poisson.cdf(clicks, upper) == pytest.approx(0.025)
+    assert stats.poisson.sf(clicks - 1, lower) == pytest.approx(0.025) if clicks else lower == 0
+
+
+@given(st.floats(0, 1), st.floats(0, 0.01), st.floats(1e-6, 0.5))
+def test_an_interval_has_width_and_stays_in_range(value, variance, weight):
+    lower, upper = reward_interval(value, variance, weight, Interval(0, 1), 0.025)
+    assert 0 <= lower <= upper <= 1
+    assert lower < upper or variance > min(value, 1 - value) ** 2
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from("abc"), st.sampled_from([0, 0, 1, 2.5, -1]), st.floats(0.001, 1), st.booleans()
+        ),
+        min_size=1,
+        max_size=30,
+    )
+)
+def test_any_small_log_gives_textbook_values_inside_their_intervals(rows):
+    frame = pd.DataFrame(rows, columns=["arm", "reward", "p", "x"])
+    logs = bo.Logs(frame, arm="arm", reward="reward", propensity="p", features=["x"])
+    result = bo.evaluate(logs)
+    expected = (frame["reward"] / frame["p"]).mean() / frame["arm"].nunique()
+    assert pick(result.values, estimator="ipw", propensity="logged").estimate == pytest.approx(
+        expected, abs=1e-9
+    )
+    for table in (result.values, bo.arm_ctr(logs)):
+        assert (table["ci_lower"] <= table["estimate"] + 1e-12).all()
+        assert (table["estimate"] <= table["ci_upper"] + 1e-12).all()
+        assert (table["ci_lower"] < table["ci_upper"]).all()
+    assert result.verdicts["verdict"].tolist() == ["undecided"]
+    assert not bo.heterogeneity(logs).features["confirmed"].any()
+
+
+def test_row_order_changes_nothing(draw):
+    shuffled = Draw(draw.frame.sample(frac=1, random_state=0), draw.rates)
+    pd.testing.assert_frame_equal(bo.arm_ctr(draw.logs()), bo.arm_ctr(shuffled.logs()), rtol=1e-6)
+
+
+@pytest.mark.parametrize("propensity", ["p", None])
+def test_the_headline_covers_the_truth_where_the_naive_ctr_does_not(propensity):
+    covered = []
+    for seed in range(25):
+        draw = draw_world(World(ctr=0.1, days=3, requests=6000), seed)
+        table = bo.arm_ctr(draw.logs(propensity))
+        truth = table["arm"].map(draw.rates.mean())
+        covered.append(table.assign(covers=truth.between(table["ci_lower"], table["ci_upper"])))
+    table = pd.concat(covered)
+    headline = table[table["headline"]]
+    assert set(headline["propensity"]) == {"logged" if propensity else "estimated"}
+    assert headline["covers"].mean() >= 0.88  # three standard errors below 95%
+    assert (headline["ci_upper"] - headline["ci_lower"]).median() < 0.04
+    assert table[table["estimator"] == "naive"]["covers"].mean() < 0.7
+
+
+def test_revenue_is_estimated_like_clicks():
+    covered = []
+    for seed in range(15):
+        draw = draw_world(World(ctr=0.1, days=2, requests=6000), seed)
+        draw.frame["revenue"] = draw.frame["click"] * np.random.default_rng(seed).gamma(
+            2, 20, len(draw.frame)
+        )
+        table = bo.arm_ctr(draw.logs(reward="revenue")).query("headline")
+        covered += list(
+            (40 * table["arm"].map(draw.rates.mean())).between(table["ci_lower"], table["ci_upper"])
+        )
+    assert np.mean(covered) >= 0.86
+
+
+def test_a_sampler_that_logs_one_over_k_loses_the_headline(draw):
+    assert Window(draw.logs().counts()).audit.status == "ok"
+    logs = Draw(draw.frame.assign(p=0.25), draw.rates).logs()
+    assert Window(logs.counts()).audit.status == "fail"
+    assert set(bo.arm_ctr(logs).query("headline")["propensity"]) == {"estimated"}
+
+
+@pytest.mark.parametrize("propensity", ["p", None])
+def test_what_a_deterministic_log_never_tried_is_bounded(propensity):
+    random = np.random.default_rng(0)
+    wide = random.random(20_000) < 0.5
+    click = random.random(len(wide)) < np.where(wide, 0.2, 0.02)
+    frame = pd.DataFrame({"wide": wide, "arm": np.where(wide, "a", "b"), "click": click, "p": 1.0})
+    logs = bo.Logs(frame, arm="arm", reward="click", propensity=propensity, features=["wide"])
+    always_a = pick(bo.arm_ctr(logs), arm="a", headline=True)
+    assert always_a.unsupported == pytest.approx(0.5, abs=0.02)
+    assert always_a.ci_lower < 0.1 + 0.005 and always_a.ci_upper > 0.6 - 0.02
+    assert set(bo.evaluate(logs, {"a": "'a'", "b": "'b'"}).verdicts["verdict"]) == {"undecided"}
+
+
+def test_a_log_without_clicks_gives_no_certainty(draw):
+    table = bo.arm_ctr(Draw(draw.frame.assign(click=0), draw.rates).logs())
+    assert (table["ci_upper"] > 0).all() and (table["ci_lower"] == 0).all()
