@@ -37,7 +37,7 @@ def tell_story(seed: int, days: int, requests: int) -> dict[str, bool]:
         arms.query("estimator == 'ipw' and propensity == 'logged'"),
     )
     features = bo.heterogeneity(logs).features
-    verdicts = bo.evaluate(logs, CANDIDATES).verdicts.set_index("policy")["verdict"]
+    verdicts = bo.evaluate(logs, CANDIDATES, suggest=False).verdicts.set_index("policy")["verdict"]
     return {
         "the naive table crowns video": naive["ci_lower"]["video"] > naive["ci_upper"].drop("video").max(),
         "all four IPW intervals overlap": ipw["ci_lower"].max() <= ipw["ci_upper"].min(),

@@ -1,5 +1,6 @@
 """Logs with known truth, from a logger that shares no code with banditops. The tests use them too."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +19,7 @@ class World:
 
     All three features move the base rate. `effect` says how the arms differ: "crossing" reverses their order
     where `wide` is true, "ratio" scales the base rate, "difference" adds to it, and "none" leaves them equal.
+    "tangled" draws a factor for each arm, `wide` and `region`, which no additive model can follow.
     """
 
     ctr: float = 0.03
@@ -27,16 +29,19 @@ class World:
     exploration: float = 0.1
     effect: str = "crossing"
     drift: float = 0.0  # the rates' growth from the first day to the last
+    swap: bool = False  # whether the arms' order reverses halfway through
+    fixed: bool = False  # whether the logger always favours the first arm instead of learning
 
 
 @dataclass(frozen=True)
 class Draw:
     frame: pd.DataFrame
     rates: pd.DataFrame  # each arm's true rate for each request
+    features: Sequence[str] = tuple(FEATURES)
 
     def logs(self, propensity: str | None = "p", reward: str = "click") -> bo.Logs:
         return bo.Logs(
-            self.frame, time="ts", arm="arm", reward=reward, propensity=propensity, features=FEATURES
+            self.frame, time="ts", arm="arm", reward=reward, propensity=propensity, features=self.features
         )
 
     @property
@@ -45,15 +50,20 @@ class Draw:
         return float(self.rates.to_numpy()[np.arange(len(shown)), shown].mean())
 
 
+def draw_arms(random: np.random.Generator, chances: np.ndarray) -> np.ndarray:
+    return (np.log(chances + 1e-300) + random.gumbel(size=chances.shape)).argmax(axis=1)
+
+
 def draw_world(world: World, seed: int) -> Draw:
     random = np.random.default_rng(seed)
     names = np.array([f"a{index}" for index in range(world.arms)])
-    gain = np.linspace(-0.4, 0.4, world.arms)
+    tangle = np.random.default_rng([seed, 1]).uniform(0.5, 1.5, (8, world.arms))
     wins, losses = np.ones((2, 8, world.arms))
     losses *= 1 / world.ctr
     frames, truths = [], []
     for day in range(world.days):
         size = world.requests
+        gain = np.linspace(-0.4, 0.4, world.arms) * (-1 if world.swap and day >= world.days / 2 else 1)
         wide, region, number = random.random(size) < 0.3, random.integers(4, size=size), random.random(size)
         base = world.ctr * (0.7 + wide) * (0.7 + 0.2 * region) * (0.75 + 0.5 * number)
         base = base[:, None] * (1 + world.drift * day / max(1, world.days - 1))
@@ -62,13 +72,16 @@ def draw_world(world: World, seed: int) -> Draw:
             "ratio": base * (1 + gain),
             "difference": base + world.ctr * (gain + 0.4),
             "none": base + 0 * gain,
+            "tangled": base * tangle[wide * 4 + region],
         }[world.effect].clip(0, 1)
 
         best = random.beta(wins, losses, (POSTERIOR_DRAWS, 8, world.arms)).argmax(axis=2)
         thompson = (best[:, :, None] == np.arange(world.arms)).mean(axis=0)
+        if world.fixed:
+            thompson[:] = np.arange(world.arms) == 0
         context = wide * 4 + region
         chances = ((1 - world.exploration) * thompson + world.exploration / world.arms)[context]
-        arm = (np.log(chances + 1e-300) + random.gumbel(size=chances.shape)).argmax(axis=1)
+        arm = draw_arms(random, chances)
         click = random.random(size) < rates[np.arange(size), arm]
         np.add.at(wins, (context, arm), click)
         np.add.at(losses, (context, arm), ~click)

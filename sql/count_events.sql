@@ -1,34 +1,71 @@
--- One row a cell: the events that share day, fold, slot, arm, binned features and each rule's choice.
+-- One row a cell: the events that share day, fold, slot, arm, eligible arms and binned features, and that
+-- every candidate treats alike. `exact_*` are one event's numbers, for candidates to decide the cell by.
 -- With r the reward and w = 1 / logged propensity, a column such as `wwr` is the cell's sum of w * w * r.
 -- Every estimator and its variance can be written in these sums, so propensities need not repeat.
-with keyed as (
+{% set position = (features | list).index %}
+with decided as (
     select
-        day,
-        (hash({{ key }}) % $folds)::tinyint as fold,
-        slot,
-        arm,
+        *,
+        (hash({{ key }}) % $folds::ubigint)::tinyint as "banditops:fold",
+        {% if exact %}
+        hash({{ exact | map("identifier") | join(", ") }}) as "banditops:numbers",
+        {% endif %}
+        {% if detail.rules %}
+        hash({{ detail.rules | map(attribute="sql") | join(", ") }}) as "banditops:rules",
+        {% endif %}
+    from events
+),
+
+keyed as (
+    select
+        decided.day,
+        "banditops:fold" as fold,
+        decided.slot,
+        decided.arm,
+        {{ "array_to_string(eligible_arms, chr(31))" if eligible else "null::varchar" }} as eligible,
         {% for name in features %}
-        {% set column = "events." ~ name | identifier %}
+        {% set column = "decided." ~ name | identifier %}
         {% if name in bins %}
         case
-            {% for edge, middle in bins[name] %}
-            when {{ column }} <= {{ edge | literal }} then {{ middle | literal }}
+            {% for top in bins[name][:-1] %}
+            when {{ column }} <= {{ top | literal }} then {{ top | literal }}
             {% endfor %}
+            when {{ column }} is not null then {{ bins[name][-1] | literal }}
         end as feature_{{ loop.index0 }},
         {% else %}
         {{ column }} as feature_{{ loop.index0 }},
         {% endif %}
         {% endfor %}
-        {% for rule in rules %}
-        {{ rule }} as rule_{{ loop.index0 }},
+        {% for table in detail.tables %}
+        {% set alias = "choices_" ~ loop.index0 %}
+        {% for name, stored in table.columns.items() %}
+        {{ alias }}.{{ name }} as {{ stored }},
         {% endfor %}
-        reward as r,
-        coalesce(1 / propensity, 'nan'::double) as w
-    from events
+        {% endfor %}
+        {% if exact %}
+        "banditops:{{ "numbers" if detail.every_number else "rules" }}" as decision,
+        "banditops:numbers" as numbers,
+        {% for name in exact %}
+        decided.{{ name | identifier }} as exact_{{ position(name) }},
+        {% endfor %}
+        {% endif %}
+        decided.reward as r,
+        coalesce(1 / decided.propensity, 'nan'::double) as w
+    from decided
+    {% for table in detail.tables %}
+    {% set alias = "choices_" ~ loop.index0 %}
+    left join {{ alias }} on true
+        {% for name in table.keys | map("identifier") %}
+        and {{ alias }}.{{ name }} is not distinct from decided.{{ name }}
+        {% endfor %}
+    {% endfor %}
 )
 
 select
-    * exclude (r, w),
+    * exclude (r, w{% if exact %}, numbers{% for name in exact %}, exact_{{ position(name) }}{% endfor %}{% endif %}),
+    {% for name in exact %}
+    arg_min_null(exact_{{ position(name) }}, numbers) as exact_{{ position(name) }},
+    {% endfor %}
     count(*) as n, sum(r) as r, sum(r * r) as rr,
     sum(w) as w, sum(w * r) as wr, sum(w * r * r) as wrr,
     sum(w * w) as ww, sum(w * w * r) as wwr, sum(w * w * r * r) as wwrr,

@@ -11,13 +11,16 @@ with checked as (
 )
 
 select
-    {{ value("time", "timestamptz") }}::date as day,
+    day_of({{ value("time", "timestamptz") }}) as day,
     {{ value("time", "timestamptz") }} as time,
     {{ value("request_id", "varchar") }} as request_id,
     case when bad_field is null then {{ value("arm", "varchar") }} else error({{ stop | literal }}) end as arm,
     {{ value("slot", "varchar") }} as slot,
     {{ value("reward", "double") }} as reward,
     {{ value("propensity", "double") }} as propensity,
+    {% if "eligible_arms" in names %}
+    {{ value("eligible_arms", "varchar[]") }} as eligible_arms,
+    {% endif %}
     {% for name in features %}
     checked.value_{{ names.index(name) }} as {{ name | identifier }},
     {% endfor %}

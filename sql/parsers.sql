@@ -6,6 +6,13 @@ create or replace temp macro is_blank(text) as
 
 create or replace temp macro parse_label(text) as nullif(trim(text), '');
 
+create or replace temp macro parse_list(text) as list_sort(list_distinct([
+    parse_label(item) for item in case
+        when prefix(trim(text), '[') then try_cast(text as varchar[])
+        when trim(text) != '' then regexp_split_to_array(text, '[,;|]')
+    end
+]));
+
 create or replace temp macro parse_boolean(text) as coalesce(
     try_cast(text as boolean),
     try_cast(trim(text) as boolean),
@@ -28,6 +35,15 @@ create or replace temp macro parse_number(text) as coalesce(
     try_cast(with_decimal_point(trim(text)) as double),
     case when suffix(trim(text), '%') then try_cast(with_decimal_point(trim(text, ' %')) || 'e-2' as double) end
 );
+
+-- In UTC these are arithmetic, and ten times faster than with a calendar.
+{% if utc %}
+create or replace temp macro as_instant(time) as make_timestamptz(epoch_us(time));
+create or replace temp macro day_of(time) as make_timestamp(epoch_us(time))::date;
+{% else %}
+create or replace temp macro as_instant(time) as time::timestamptz;
+create or replace temp macro day_of(time) as time::date;
+{% endif %}
 
 -- Seconds, milliseconds, microseconds and nanoseconds of any plausible date do not overlap.
 create or replace temp macro from_epoch(number) as try(make_timestamptz((number * case

@@ -14,7 +14,8 @@ create table arm_ctr (
     impressions bigint not null,
     clicks double not null,
     ess double not null,
-    unsupported double not null
+    unsupported double not null,
+    width_change double
 );
 comment on table arm_ctr is 'One row per day, segment, arm, estimator and propensity. Act on the headline rows.';
 
@@ -31,7 +32,8 @@ create table policy_value (
     impressions bigint not null,
     clicks double not null,
     ess double not null,
-    unsupported double not null
+    unsupported double not null,
+    width_change double
 );
 comment on table policy_value is 'One row per day, policy, estimator and propensity. Act on the headline rows.';
 
@@ -44,7 +46,8 @@ create table policy_verdict (
     lift_upper double,
     verdict varchar not null,
     reason varchar not null,
-    rct_requests bigint
+    rct_requests bigint,
+    rule varchar
 );
 comment on table policy_verdict is 'One row per day and candidate: its lift over production, and whether it deserves an RCT.';
 

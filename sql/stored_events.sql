@@ -4,11 +4,11 @@ create or replace temp view events as
 with stored as (
     from {{ parts(files) }}
     union all by name
-    select null as day{% for name in features %}, null as {{ name | identifier }}{% endfor %} where false
+    select null::varchar[] as eligible_arms{% for name in features %}, null as {{ name | identifier }}{% endfor %} where false
 )
 
 select
-    day, time, request_id, arm, slot, reward, propensity,
+    day, time, request_id, arm, slot, reward, propensity, eligible_arms,
     {% for name, type in features.items() %}
     try_cast({{ name | identifier }} as {{ type }}) as {{ name | identifier }},
     {% endfor %}

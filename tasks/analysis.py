@@ -21,6 +21,6 @@ def save_analysis(
     warehouse: Warehouse, day: date, window: Window, arms: pd.DataFrame, features: pd.DataFrame
 ) -> None:
     tables = {"arm_ctr": arms, "heterogeneity": features}
-    store_tables(warehouse, "analyze", day, tables, [window.audit, check_evidence(arms)])
+    store_tables(warehouse, "analyze", day, tables, [window.check, check_evidence(arms)])
     confirmed = listing(features.loc[features["confirmed"], "feature"]) or "none"
     report(day, "analyze", f"{len(window.counts.arms)} arms corrected. Confirmed features: {confirmed}.")

@@ -6,7 +6,7 @@ from banditops.analysis.window import Window
 from banditops.tasks.common import task
 from banditops.workspace import plan
 from banditops.workspace.manifest import Step
-from banditops.workspace.tables import count_day, read_counts, store_tables
+from banditops.workspace.tables import count_day, read_counts, settle_bins, store_tables
 from banditops.workspace.warehouse import Warehouse
 
 
@@ -19,7 +19,8 @@ def reduce_to_counts(warehouse: Warehouse, day: date) -> None:
 def read_window(warehouse: Warehouse, step: Step, day: date) -> Window:
     """Each day is counted once, however many reports cover it."""
     days = plan.window(warehouse, step, day)
+    settle_bins(warehouse, day)
     for earlier in days:
         if not plan.is_current(warehouse, "count", earlier):
             reduce_to_counts(warehouse, earlier)
-    return Window(read_counts(warehouse, days))
+    return Window(read_counts(warehouse, days), warehouse.settings.analysis.propensity_model)

@@ -5,14 +5,17 @@ from datetime import date
 from banditops.analysis.evaluation import Evaluation, evaluate_window
 from banditops.analysis.window import Window
 from banditops.tasks.common import report, task
-from banditops.workspace.bandits import candidates
+from banditops.workspace.bandits import new_bandit
+from banditops.workspace.candidates import candidates
 from banditops.workspace.tables import store_tables
 from banditops.workspace.warehouse import Warehouse
 
 
 @task
 def evaluate_candidates(warehouse: Warehouse, window: Window) -> Evaluation:
-    return evaluate_window(window, candidates(warehouse.settings, window.counts.arms))
+    settings, arms = warehouse.settings, window.counts.arms
+    current = new_bandit(settings, arms) if settings.analysis.suggest else None
+    return evaluate_window(window, candidates(warehouse, arms), current)
 
 
 @task

@@ -61,3 +61,9 @@ def stored_files(root):
         path for path in root.rglob("*") if path.is_file() and "logs" not in path.relative_to(root).parts
     )
     return {path: path.read_bytes() for path in files if path.name not in ("lock", "banditops.toml")}
+
+
+def logged_ipw(result):
+    return result.values.query("estimator == 'ipw' and propensity == 'logged'").set_index("policy")[
+        "estimate"
+    ]

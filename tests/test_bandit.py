@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
@@ -104,6 +104,7 @@ def test_damaged_and_newer_model_files_are_refused(tmp_path, bandit):
 
 
 @given(st.lists(st.tuples(st.floats(-1, 1), st.floats(0.01, 1)), min_size=1, max_size=8))
+@example([(0.0, 1.0), (0.0, 0.015625), (0.0, 0.5)])
 def test_thompson_chances_match_sampling(arms):
     mean, deviation = np.array(arms).T
     winners = np.random.default_rng(0).normal(mean, deviation, (40_000, len(arms))).argmax(axis=1)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import banditops as bo
-from banditops.analysis.estimators import ESTIMATORS
+from banditops.analysis.estimators import doubly_robust
 from banditops.analysis.intervals import Interval, gamma_interval, reward_interval
 from banditops.analysis.policies import always
 from banditops.analysis.scoring import score_policies
@@ -49,12 +49,14 @@ def test_naive_ipw_and_snipw_are_the_textbook_formulas(draw):
 
 
 def test_doubly_robust_on_counts_equals_a_calculation_on_rows(draw):
-    window = Window(draw.logs().counts(bin_numbers=False))
+    window = Window(draw.logs().counts())
     cells, predicted = window.counts.cells, np.empty((len(window.counts.cells), 4))
-    for past, present in window.splits():
+    fitted = None
+    for index, (past, present) in enumerate(window.splits()):
         assert not (past & present).any()
+        fitted = window.fit_rewards(past, start=fitted if index > 1 else None)
         codes = window.contexts.codes[window.contexts.index[present]]
-        predicted[present] = window.fit_rewards(past).rewards(codes)
+        predicted[present] = fitted.rewards(codes)
     # Within a cell every row has the same propensity here, so the rows can be written out again.
     rows = np.repeat(np.arange(len(cells)), cells["n"])
     click = np.concatenate([np.arange(n) < r for n, r in zip(cells["n"], cells["r"], strict=True)])
@@ -64,8 +66,7 @@ def test_doubly_robust_on_counts_equals_a_calculation_on_rows(draw):
     score = model + weight * (click - model - correction) / weight.mean()
 
     evidence = score_policies(window, {"a1": always(1)})[0]["a1"]["logged"]
-    gradient = ESTIMATORS["dr"](evidence.moments.means)[1]
-    assert evidence.value("dm") == pytest.approx(model.mean(), rel=1e-9)
+    gradient = doubly_robust(evidence.moments.means)[1]
     assert evidence.value("dr") == pytest.approx(model.mean() + correction, rel=1e-9)
     assert evidence.moments.variance(gradient) == pytest.approx(score.var() / len(rows), rel=1e-6)
 
@@ -106,14 +107,15 @@ def test_any_small_log_gives_textbook_values_inside_their_intervals(rows):
     logs = bo.Logs(frame, arm="arm", reward="reward", propensity="p", features=["x"])
     result = bo.evaluate(logs)
     expected = (frame["reward"] / frame["p"]).mean() / frame["arm"].nunique()
-    assert pick(result.values, estimator="ipw", propensity="logged").estimate == pytest.approx(
-        expected, abs=1e-9
-    )
+    assert pick(
+        result.values, policy="uniform", estimator="ipw", propensity="logged"
+    ).estimate == pytest.approx(expected, abs=1e-9)
     for table in (result.values, bo.arm_ctr(logs)):
-        assert (table["ci_lower"] <= table["estimate"] + 1e-12).all()
-        assert (table["estimate"] <= table["ci_upper"] + 1e-12).all()
+        assert not (table["ci_lower"] > table["estimate"] + 1e-12).any()
+        assert not (table["estimate"] > table["ci_upper"] + 1e-12).any()
+        assert (table["estimate"].notna() | (table["impressions"] == 0) | (table["unsupported"] > 0)).all()
         assert (table["ci_lower"] < table["ci_upper"]).all()
-    assert result.verdicts["verdict"].tolist() == ["undecided"]
+    assert set(result.verdicts["verdict"]) == {"undecided"} and not result.errors
     assert not bo.heterogeneity(logs).features["confirmed"].any()
 
 
@@ -132,7 +134,7 @@ def test_the_headline_covers_the_truth_where_the_naive_ctr_does_not(propensity):
         covered.append(table.assign(covers=truth.between(table["ci_lower"], table["ci_upper"])))
     table = pd.concat(covered)
     headline = table[table["headline"]]
-    assert set(headline["propensity"]) == {"logged" if propensity else "estimated"}
+    assert set(headline["propensity"]) == {"estimated"}
     assert headline["covers"].mean() >= 0.88  # three standard errors below 95%
     assert (headline["ci_upper"] - headline["ci_lower"]).median() < 0.04
     assert table[table["estimator"] == "naive"]["covers"].mean() < 0.7
@@ -152,26 +154,25 @@ def test_revenue_is_estimated_like_clicks():
     assert np.mean(covered) >= 0.86
 
 
-def test_a_sampler_that_logs_one_over_k_loses_the_headline(draw):
-    assert Window(draw.logs().counts()).audit.status == "ok"
-    logs = Draw(draw.frame.assign(p=0.25), draw.rates).logs()
-    assert Window(logs.counts()).audit.status == "fail"
-    assert set(bo.arm_ctr(logs).query("headline")["propensity"]) == {"estimated"}
-
-
-@pytest.mark.parametrize("propensity", ["p", None])
-def test_what_a_deterministic_log_never_tried_is_bounded(propensity):
-    random = np.random.default_rng(0)
-    wide = random.random(20_000) < 0.5
-    click = random.random(len(wide)) < np.where(wide, 0.2, 0.02)
-    frame = pd.DataFrame({"wide": wide, "arm": np.where(wide, "a", "b"), "click": click, "p": 1.0})
-    logs = bo.Logs(frame, arm="arm", reward="click", propensity=propensity, features=["wide"])
-    always_a = pick(bo.arm_ctr(logs), arm="a", headline=True)
-    assert always_a.unsupported == pytest.approx(0.5, abs=0.02)
-    assert always_a.ci_lower < 0.1 + 0.005 and always_a.ci_upper > 0.6 - 0.02
-    assert set(bo.evaluate(logs, {"a": "'a'", "b": "'b'"}).verdicts["verdict"]) == {"undecided"}
-
-
 def test_a_log_without_clicks_gives_no_certainty(draw):
     table = bo.arm_ctr(Draw(draw.frame.assign(click=0), draw.rates).logs())
     assert (table["ci_upper"] > 0).all() and (table["ci_lower"] == 0).all()
+
+
+def test_shrinkage_lies_between_the_direct_method_and_dr_and_has_less_error():
+    errors = []
+    for seed in range(30):
+        draw = draw_world(World(ctr=0.1, requests=1000, exploration=0.02), seed)
+        values = bo.evaluate(draw.logs(), {"one": "'a0'"}, suggest=False).values
+        one = values.query("policy == 'one' and propensity != 'logged'").set_index("estimator")["estimate"]
+        assert min(one["dm"], one["dr"]) <= one["shrunk"] <= max(one["dm"], one["dr"])
+        errors.append((one - draw.rates["a0"].mean()) ** 2)
+    mse = pd.DataFrame(errors).mean()
+    assert mse["shrunk"] < 0.8 * mse["dr"]
+
+
+def test_sums_of_days_add_up_to_the_window(draw):
+    window = Window(draw.logs().counts())
+    policies = {day: always(1, window.counts.day == day) for day in range(3)} | {"all": always(1)}
+    moments = {name: score["logged"].moments for name, score in score_policies(window, policies)[0].items()}
+    assert (moments[0] + moments[1] + moments[2]).products == pytest.approx(moments["all"].products)

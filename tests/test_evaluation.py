@@ -5,6 +5,7 @@ from scipy import stats
 
 import banditops as bo
 
+from helpers import logged_ipw
 from worlds import FEATURES, World, draw_world
 
 BEST = "case when wide then 'a3' else 'a0' end"
@@ -14,12 +15,6 @@ WORST = "case when wide then 'a0' else 'a3' end"
 @pytest.fixture(scope="module")
 def draw():
     return draw_world(World(ctr=0.1, days=4, requests=10_000, exploration=0.5), seed=0)
-
-
-def logged_ipw(result):
-    return result.values.query("estimator == 'ipw' and propensity == 'logged'").set_index("policy")[
-        "estimate"
-    ]
 
 
 def test_every_kind_of_candidate_sees_exact_values(draw):
@@ -33,7 +28,9 @@ def test_every_kind_of_candidate_sees_exact_values(draw):
     by_size = (score * (frame["arm"] == np.where(frame["size"] < 0.3141, "a1", "a2"))).mean()
     by_shares = (score * frame["arm"].map({"a0": 0.75, "a1": 0.25}).fillna(0)).mean()
 
-    binned = logged_ipw(bo.evaluate(draw.logs(), {"rule": rule, "shares": {"a0": 0.75, "a1": 0.25}}))
+    binned = logged_ipw(
+        bo.evaluate(draw.logs(), {"rule": rule, "shares": {"a0": 0.75, "a1": 0.25}}, suggest=False)
+    )
     assert binned.to_dict() == pytest.approx(
         {"uniform": score.mean() / 4, "rule": by_size, "shares": by_shares}
     )
@@ -49,6 +46,7 @@ def test_verdicts_follow_the_truth(draw):
         "best": "promote",
         "worst": "reject",
         "greedy": "promote",
+        "policy_tree": "promote",
     }
     best = verdicts.loc["best"]
     lift = np.where(draw.frame["wide"], draw.rates["a3"], draw.rates["a0"]).mean() - draw.production
@@ -97,6 +95,11 @@ BROKEN = {
     "crash": (lambda contexts: contexts["colour"], "KeyError"),
     "wrong shape": (lambda contexts: [1], "must return a DataFrame"),
     "other features": (bo.Bandit(["a0", "a1"], ["colour"]), "colour"),
+    "file": ("(select content from read_text('x'))", "features only"),
+    "setting": ("current_setting('home_directory')", "features only"),
+    "other table": ("events.reward", "features only"),
+    "chance": ("case when random() < 0.5 then 'a0' else 'a1' end", "volatile"),
+    "empty grid": (bo.Grid("$arm", arm=[]), "no values"),
     "no kind": (3, "is not a rule"),
 }
 
@@ -109,7 +112,7 @@ def test_a_broken_candidate_fails_alone():
     for name, (_, cause) in BROKEN.items():
         assert cause in verdicts.loc[name, "reason"], name
         assert verdicts.loc[name, "verdict"] == "undecided"
-    assert set(result.values["policy"]) == {"production", "uniform", "fine"}
+    assert set(result.values["policy"]) == {"production", "uniform", "fine", "greedy", "policy_tree"}
 
 
 def test_reserved_names_are_refused(draw):

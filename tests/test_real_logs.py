@@ -7,6 +7,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import banditops as bo
+
 from helpers import REPOSITORY, query
 
 FOLDER = Path(os.environ.get("OPEN_BANDIT_DATA", REPOSITORY.parent / "shared/data/obd"))
@@ -16,11 +18,27 @@ FULL_DATA_CTR = {"men": 0.0051, "women": 0.0048}
 UNIFORM = "from policy_value where day = '2019-11-30' and policy = 'uniform'"
 
 
+def sample(name):
+    if not (path := FOLDER / f"{name}.csv.gz").exists():
+        pytest.skip("set OPEN_BANDIT_DATA to a folder with the Open Bandit samples")
+    return path
+
+
+@pytest.mark.parametrize("campaign", ["men", "women"])
+def test_uniform_from_the_bandits_log_agrees_with_the_random_log(campaign):
+    def headline(name, policy):
+        frame = pd.read_csv(sample(f"{name}_{campaign}"))
+        roles = {"time": "timestamp", "arm": "item_id", "propensity": "propensity_score", "slot": "position"}
+        logs = bo.Logs(frame, reward="click", features=[f"user_feature_{at}" for at in range(4)], **roles)
+        return bo.evaluate(logs).values.query("headline").set_index("policy").loc[policy]
+
+    estimated, measured = headline("bts", "uniform"), headline("random", "production")
+    assert estimated["ci_lower"] < measured["ci_upper"] and measured["ci_lower"] < estimated["ci_upper"]
+
+
 @pytest.mark.parametrize("name", ["bts_men", "bts_women", "random_men", "random_women"])
 def test_init_and_run(cli, tmp_path, name):
-    path = FOLDER / f"{name}.csv.gz"
-    if not path.exists():
-        pytest.skip("set OPEN_BANDIT_DATA to a folder with the Open Bandit samples")
+    path = sample(name)
     cli("init", tmp_path, "--logs", path)
     cli("run", tmp_path)
 
@@ -37,4 +55,6 @@ def test_init_and_run(cli, tmp_path, name):
     [(lower, upper)] = query(tmp_path, f"select ci_lower, ci_upper {UNIFORM} and headline")
     assert lower < FULL_DATA_CTR[name.split("_")[1]] < upper
     assert query(tmp_path, "select distinct verdict from policy_verdict") == [("undecided",)]
+    [(audit,)] = query(tmp_path, "select max_by(message, day) from health where check_name = 'propensities'")
+    assert ("effective sample size of 2.1" in audit and "cannot be trusted" in audit) == (name == "bts_women")
     assert query(tmp_path, "select count(*) from arm_ctr where ci_upper <= ci_lower") == [(0,)]

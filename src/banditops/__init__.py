@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from banditops.analysis.arms import arm_ctr
+    from banditops.analysis.candidates import Grid
     from banditops.analysis.evaluation import Evaluation, evaluate
     from banditops.analysis.forest import Heterogeneity, heterogeneity
     from banditops.errors import BanditopsError
@@ -16,6 +17,7 @@ __all__ = [
     "BanditopsError",
     "Choice",
     "Evaluation",
+    "Grid",
     "Heterogeneity",
     "Logs",
     "arm_ctr",
@@ -29,6 +31,7 @@ _MODULES = {
     "BanditopsError": "errors",
     "Choice": "models.bandit",
     "Evaluation": "analysis.evaluation",
+    "Grid": "analysis.candidates",
     "Heterogeneity": "analysis.forest",
     "Logs": "logs.frame",
     "arm_ctr": "analysis.arms",

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from banditops.analysis.policies import always
-from banditops.analysis.scoring import FEWEST_EFFECTIVE_ROWS, estimate_row, score_policies, weighted_rows
+from banditops.analysis.scoring import estimate_row, score_policies, weighted_rows
+from banditops.analysis.weights import FEWEST_EFFECTIVE_ROWS
 from banditops.analysis.window import Window
 from banditops.errors import listing
 from banditops.health import Check
@@ -20,11 +21,13 @@ def arm_ctr(logs: "Logs") -> pd.DataFrame:
 
 
 def correct_arms(window: Window) -> pd.DataFrame:
-    scores, _ = score_policies(window, {arm: always(index) for index, arm in enumerate(window.counts.arms)})
+    sets, index = window.counts.eligibility
+    policies = {arm: always(at, sets[index, at]) for at, arm in enumerate(window.counts.arms)}
+    scores, _ = score_policies(window, policies)
     rows = [
         {"segment": "all", "arm": arm, **row}
         for arm, score in scores.items()
-        for row in (estimate_row(score["none"], "naive"), *weighted_rows(window, score))
+        for row in (estimate_row(score["none"], "naive"), *weighted_rows(score))
     ]
     return window.dated(pd.DataFrame(rows))
 

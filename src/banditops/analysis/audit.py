@@ -1,7 +1,12 @@
 """Whether the logged propensities can be those that the arms were drawn with."""
 
-import numpy as np
+from dataclasses import dataclass
 
+import numpy as np
+import pandas as pd
+
+from banditops.analysis.groups import by_arm, eligible_rows, groupings
+from banditops.arrays import Floats, Mask
 from banditops.health import Check
 from banditops.logs.counts import Counts
 from banditops.models.encoding import Contexts, Encoder
@@ -10,39 +15,114 @@ NAME = "propensities"
 # Thousands of groups are tried, and a small excess is rounding rather than a bug.
 CERTAIN_Z = 5.0
 HARMFUL_EXCESS = 1.05
+CERTAIN_CHOICE = 0.99
+DOMINANT_WEIGHT = 0.1
+REMEDY = (
+    "The headline estimates them from the features instead. Check that the log holds the probability that "
+    "each arm was really drawn with."
+)
 
 
-def audit_propensities(counts: Counts, encoder: Encoder, contexts: Contexts) -> Check:
+@dataclass(frozen=True)
+class Audit:
+    sound: Mask  # for each day, whether its logged propensities can be used
+    faults: dict[int, str]  # why not, by day
+
+
+def audit_propensities(counts: Counts, encoder: Encoder, contexts: Contexts) -> Audit:
+    logged = np.bincount(counts.day, np.isnan(counts["w"])) == 0
+    faults = _impossible_sums(counts, contexts, logged)
+    faults |= _excess_weight(counts, encoder, contexts, logged & ~np.isin(range(len(logged)), list(faults)))
+    return Audit(logged & ~np.isin(range(len(logged)), list(faults)), faults)
+
+
+def is_deterministic(counts: Counts, weights: Floats) -> bool:
+    """Whether the log chose with certainty, given each cell's sum of weights."""
+    certain = counts["n"] >= CERTAIN_CHOICE * weights
+    # A feature's bin that straddles the policy's threshold looks random.
+    return len(counts.arms) > 1 and bool(counts["n"][certain].sum() >= 0.8 * counts["n"].sum())
+
+
+def check_propensities(counts: Counts, audit: Audit, deterministic: bool) -> Check:
+    """The row of `health`. Only the newest day fails it, so it recovers when the log does."""
+    if audit.faults:
+        newest = max(audit.faults)
+        others = f" They are wrong on {len(audit.faults)} of {len(audit.sound)} days." * (
+            len(audit.sound) > 1
+        )
+        message = f"{audit.faults[newest]}{others} {REMEDY}"
+        return Check(NAME, "fail" if newest == len(audit.sound) - 1 else "warn", message)
+    findings = []
+    if not audit.sound.all():
+        days = f" on {(~audit.sound).sum()} of {len(audit.sound)} days" * bool(audit.sound.any())
+        findings.append(f"The log has no propensities{days}. Results assume that the features explain it.")
+    if deterministic:
+        findings.append(
+            "The logging policy is deterministic or nearly so. What it never chose is bounded, not "
+            "estimated: add exploration to compare arms and candidates."
+        )
+    elif audit.sound.all() and (top := counts["max_w"].max()) > DOMINANT_WEIGHT * counts["w"].sum():
+        arm, total = counts.arms[counts.arm[counts["max_w"].argmax()]], counts["w"].sum()
+        findings.append(
+            f"One impression of arm {arm!r} has a propensity of {1 / top:.2g} and {top / total:.0%} of all "
+            f"the weight, which leaves an effective sample size of {total**2 / counts['ww'].sum():,.1f} "
+            f"from {counts['n'].sum():,.0f} rows. IPW and SNIPW from these weights cannot be trusted. An "
+            "exploration floor prevents this."
+        )
+    if findings:
+        return Check(NAME, "warn", " ".join(findings))
+    return Check(NAME, "ok", "No arm was shown more often than its logged propensities allow.")
+
+
+def _excess_weight(counts: Counts, encoder: Encoder, contexts: Contexts, days: Mask) -> dict[int, str]:
     """In any group of requests, one arm's weights add up to the group's size at most, give or take chance.
 
     Looking within each level of each feature catches a sampler that logs 1/K while it favours different
     arms in different contexts. A shortfall is no proof of a bug: the estimators bound it as unsupported.
     """
-    if np.isnan(counts["w"]).any():
-        return Check(
-            NAME, "warn", "The log has no propensities. Results assume that the features explain its choices."
-        )
-    arms, everyone = len(counts.arms), np.zeros_like(counts.day)
-    groupings = [("overall", everyone)] + [
-        (f"for one value of {feature.name!r}", contexts.codes[contexts.index, position])
-        for position, feature in enumerate(encoder.features)
-    ]
-    for when, period in (("over the window", everyone), ("on one day", counts.day)):
-        for where, level in groupings:
-            group = period * (int(level.max()) + 1) + level
-            rows = np.bincount(group, counts["n"])[:, None]
-            total, squares = (
-                np.bincount(group * arms + counts.arm, counts[name], len(rows) * arms).reshape(-1, arms)
-                for name in ("w", "ww")
-            )
+    if not days.any():
+        return {}
+    tables = {}  # by rows, weights or their squares, then by day, level and arm
+    for feature, group, groups in groupings(counts, encoder, contexts):
+        sums = [by_arm(counts, group, groups, counts[name]) for name in ("w", "ww")]
+        table = np.stack([eligible_rows(counts, group, groups), *sums])
+        tables[feature] = table.reshape(3, len(days), -1, len(counts.arms))
+
+    def fault(these: list[int]) -> str | None:
+        for feature, table in tables.items():
+            rows, total, squares = table[:, these].sum(axis=1)
             wrong = (total - rows > CERTAIN_Z * np.sqrt(squares)) & (total > HARMFUL_EXCESS * rows)
             if wrong.any():
                 excess = np.where(wrong, total / np.maximum(rows, 1), 0)
-                arm = counts.arms[int(excess.argmax()) % arms]
-                message = (
+                arm = counts.arms[int(excess.argmax()) % len(counts.arms)]
+                where = f" for one value of {feature!r}" * bool(feature)
+                return (
                     f"Arm {arm!r} was shown {excess.max():.2f} times as often as its logged propensities "
-                    f"allow, {where} {when}. The headline uses estimated propensities. Check that the "
-                    "log holds the probability that each arm was really drawn with."
+                    f"allow{where}."
                 )
-                return Check(NAME, "fail", message)
-    return Check(NAME, "ok", "No arm was shown more often than its logged propensities allow.")
+        return None
+
+    faults = {day: found for day in np.flatnonzero(days).tolist() if (found := fault([day]))}
+    rest = [day for day in np.flatnonzero(days).tolist() if day not in faults]
+    # What one day is too small to show, the others together may.
+    return faults | dict.fromkeys(rest, found) if (found := fault(rest)) else faults
+
+
+def _impossible_sums(counts: Counts, contexts: Contexts, days: Mask) -> dict[int, str]:
+    """Propensities that follow from the features alone must add up to 1 at most in each context."""
+    arms, (sets, eligible) = len(counts.arms), counts.eligibility
+    faults = {}
+    for day in np.flatnonzero(days).tolist():
+        cells = np.flatnonzero(counts.day == day)
+        context = contexts.index[cells] * len(sets) + eligible[cells]
+        pair, pairs = pd.factorize(context * arms + counts.arm[cells])
+        rows, total, squares = (np.bincount(pair, counts[name][cells]) for name in ("n", "w", "ww"))
+        constant = rows[rows > 1].sum() >= max(100, rows.sum() / 2) and np.allclose(total**2, rows * squares)
+        # 1, or an even draw, may come from a choice or a shortlist that the features do not show.
+        if not constant or np.allclose(total / rows, np.rint(total / rows), rtol=0.01):
+            continue
+        context = pd.factorize(pairs // arms)[0]
+        sums = np.bincount(context, rows / total)
+        if rows[sums[context] > HARMFUL_EXCESS].sum() > 0.2 * rows.sum():
+            faults[day] = f"In one context, the arms' logged propensities add up to {sums.max():.2f}."
+    return faults

@@ -6,14 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from banditops.analysis.candidates import Broken, Candidate, Single, needed_detail, spell_out
 from banditops.analysis.estimators import Evidence
-from banditops.analysis.policies import Candidate, Policy, as_policy
+from banditops.analysis.fixed import FixedPolicies
+from banditops.analysis.learned import bandit_policy, greedy_policy
+from banditops.analysis.policies import Policy
+from banditops.analysis.policy_tree import tree_policy
 from banditops.analysis.scoring import Scores, estimate_row, score_policies, weighted_rows
 from banditops.analysis.verdicts import judge, not_evaluated
 from banditops.analysis.window import Window
-from banditops.errors import CandidateError, SettingsError
+from banditops.errors import CandidateError
 from banditops.health import Check
-from banditops.logs.rules import usable_rules
+from banditops.logs.choices import Choices
+from banditops.logs.counts import Counts
+from banditops.models.bandit import Bandit
+from banditops.models.settings import PropensityModel
 
 if TYPE_CHECKING:
     from banditops.logs.frame import Logs
@@ -27,57 +34,91 @@ class Evaluation:
     health: tuple[Check, ...]
 
 
-def evaluate(logs: "Logs", candidates: Mapping[str, Candidate] | None = None) -> Evaluation:
+def evaluate(
+    logs: "Logs",
+    candidates: Mapping[str, Candidate] | None = None,
+    *,
+    suggest: bool = True,
+    propensity_model: PropensityModel = "auto",
+) -> Evaluation:
     """Compares each candidate, and `uniform`, with the policy that made the log.
 
     A candidate is a SQL expression that gives an arm, a dict of arm shares, a function from a frame of
-    contexts to a frame of probabilities, or a `Bandit`, whose settings are retrained day by day.
+    contexts to a frame of probabilities, a frame of choices, a `Bandit`, whose settings are retrained day
+    by day, or a `Grid`. With `suggest`, two more are learned from the log: `greedy` and `policy_tree`.
     """
-    candidates = candidates or {}
-    rules = usable_rules([rule for rule in candidates.values() if isinstance(rule, str)], logs.features)
-    needs_exact_values = any(callable(candidate) for candidate in candidates.values())
-    return evaluate_window(Window(logs.counts(rules, bin_numbers=not needs_exact_values)), candidates)
+    singles = spell_out(candidates or {}, logs.columns)
+    counts = logs.counts(needed_detail(singles.values(), logs.features))
+    current = Bandit(counts.arms, counts.features) if suggest else None
+    return evaluate_window(Window(counts, propensity_model), singles, current)
 
 
-def evaluate_window(window: Window, candidates: Mapping[str, Candidate]) -> Evaluation:
-    if reserved := {"uniform", "production"}.intersection(candidates):
-        raise SettingsError(f"{reserved.pop()!r} is always evaluated. Give the candidate another name.")
-    arms = window.counts.arms
-    candidates = {"uniform": dict.fromkeys(arms, 1 / len(arms)), **candidates}
+def evaluate_window(window: Window, candidates: Mapping[str, Single], current: Bandit | None) -> Evaluation:
+    """Given the `current` bandit, also suggests candidates."""
+    counts, fixed = window.counts, FixedPolicies(window.counts)
+    candidates = {"uniform": dict.fromkeys(counts.arms, 1 / len(counts.arms)), **candidates}
     policies: dict[str, Policy] = {}
     problems: dict[str, str] = {}
     for name, candidate in candidates.items():
         try:
-            policies[name] = as_policy(candidate, window.counts)
+            policies[name] = _as_policy(candidate, counts, fixed)
         except CandidateError as error:
             problems[name] = str(error)
+    if current is not None and len(counts.arms) > 1 and 0 < window.early.mean() < 1:
+        # A user's candidate of the same name takes the place of a suggestion.
+        if "greedy" not in candidates:
+            policies["greedy"] = greedy_policy(counts, current)
+        if "policy_tree" not in candidates:
+            policies["policy_tree"] = tree_policy(window, fixed)
     scores, failures = score_policies(window, policies)
     errors = {
         name: text if text.endswith("?") else f"{text}." for name, text in (problems | failures).items()
     }
 
     values = [{"policy": "production", **_production_row(scores["uniform"]["none"])}]
-    values += [{"policy": name, **row} for name, score in scores.items() for row in _rows(window, score)]
-    verdicts = [
-        {"policy": name}
-        | (
-            not_evaluated(errors[name])
-            if name in errors
-            else judge(scores[name][window.trusted], len(scores))
+    verdicts = []
+    for name in {**candidates, **policies}:
+        if name in errors:
+            verdicts.append({"policy": name, **not_evaluated(errors[name]), "rule": None})
+            continue
+        policy, about = policies[name], {"policy": name}
+        if policy.scope is not None:
+            about["window_start"] = counts.cells["day"][policy.scope].min()
+        values += [about | row for row in _rows(scores[name])]
+        assumed = not window.audit.sound.all()
+        verdicts.append(
+            about | judge(scores[name]["estimated"], len(scores), assumed) | {"rule": policy.rule}
         )
-        for name in candidates
-    ]
     return Evaluation(
         window.dated(pd.DataFrame(values)),
-        window.dated(pd.DataFrame(verdicts).astype({"rct_requests": "Int64"})),
+        window.dated(pd.DataFrame(verdicts).astype({"rct_requests": "Int64", "rule": "string"})),
         errors,
-        (window.audit, _check_candidates(len(scores), errors)),
+        (window.check, _check_candidates(len(scores), errors)),
     )
 
 
-def _rows(window: Window, scores: Scores) -> Iterator[dict[str, Any]]:
-    yield from weighted_rows(window, scores)
-    yield estimate_row(scores[window.trusted], "dm") | {"propensity": "none"}
+def _as_policy(candidate: Single, counts: Counts, fixed: FixedPolicies) -> Policy:
+    match candidate:
+        case str():
+            return fixed.rule(candidate)
+        case Mapping():
+            return fixed.shares(candidate)
+        case Choices():
+            return fixed.table(candidate)
+        case Bandit():
+            return bandit_policy(counts, candidate)
+        case Broken():
+            raise CandidateError(candidate.cause)
+    if callable(candidate):
+        return fixed.function(candidate)
+    raise CandidateError(
+        f"a {type(candidate).__name__} is not a rule, arm shares, a function, a DataFrame, a Bandit or a Grid"
+    )
+
+
+def _rows(scores: Scores) -> Iterator[dict[str, Any]]:
+    yield from weighted_rows(scores)
+    yield estimate_row(scores["estimated"], "dm") | {"propensity": "none"}
 
 
 def _production_row(everything: Evidence) -> dict[str, Any]:

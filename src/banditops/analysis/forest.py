@@ -41,7 +41,7 @@ def find_heterogeneity(window: Window) -> pd.DataFrame:
     varying = {
         feature.name: at for at, feature in enumerate(window.encoder.features) if feature.name in table.index
     }
-    early = _training_cells(window)
+    early = window.early
     shown = np.bincount(counts.arm[early], counts["n"][early], len(counts.arms))
     arms = np.argsort(-shown, kind="stable")[: min(MOST_ARMS, np.count_nonzero(shown))]
     compared = np.isin(counts.arm, arms)
@@ -70,14 +70,6 @@ def find_heterogeneity(window: Window) -> pd.DataFrame:
             for found in confirmed
         ]
     return window.dated(table.sort_values("importance", ascending=False, kind="stable").reset_index())
-
-
-def _training_cells(window: Window) -> Mask:
-    """The earlier days that hold about half the rows, or half the folds where one day has most of them."""
-    counts = window.counts
-    share = np.cumsum(np.bincount(counts.day, counts["n"])) / counts["n"].sum()
-    last = int(np.abs(share - 0.5).argmin())
-    return counts.day <= last if 0.2 <= share[last] <= 0.8 else counts["fold"] % 2 == 0
 
 
 def _clicks(window: Window, cells: Mask) -> float:

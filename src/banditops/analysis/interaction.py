@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from banditops.analysis.window import Window
+from banditops.analysis.window import ESTIMATED, Window
 from banditops.arrays import Floats, Integers, Mask
 from banditops.models.rewards import dispersion
 
@@ -40,7 +40,10 @@ def baselines(window: Window, arms: Integers) -> list[Baseline]:
     arm_means = arm_totals / counts["n"].sum()
     by_difference = base + (arm_means - arm_means[arms].mean())[counts.arm]
 
-    (_, (w, wr, _), (ww, wwr, wwrr)), (low, high) = window.weights(window.trusted).sums, counts.reward_range
+    (w, wr, _), (ww, wwr, wwrr) = np.moveaxis(
+        window.weights(np.arange(len(counts.cells)))[0][:, ESTIMATED], 0, -1
+    )
+    low, high = counts.reward_range
     noise = dispersion(counts) * ww * (by_odds - low) * (high - by_odds)
     return [
         Baseline(wr - mean * w, wwrr - 2 * mean * wwr + mean**2 * ww, noise)

@@ -4,51 +4,80 @@ Each request contributes six terms, where u is the policy's chance of the shown 
 q the reward model's prediction for that arm, and r the reward.
 """
 
-from dataclasses import dataclass, field
-from itertools import combinations_with_replacement
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from banditops.analysis.window import Weights
-from banditops.arrays import Floats, Integers
+from banditops.arrays import Floats, Mask
 
 ONE, R, MODEL, U, UR, UQ = TERMS = range(6)  # MODEL is the policy's reward according to the model
-WEIGHT_POWER = (0, 0, 0, 1, 1, 1)
-REWARD_POWER = (0, 1, 0, 0, 1, 0)
 
 
-@dataclass
+@dataclass(frozen=True)
+class Batch:
+    """Some cells, as every policy sees them. The first kind of weight is always 1."""
+
+    sums: Floats  # of weight**(1 + j) * reward**k, by cell, kind of weight, j and k
+    largest: Floats  # weight, by cell and kind
+    predicted: Floats  # q
+    room: Floats  # how far the reward could be above q and below it
+    noise: Floats  # the reward's variance according to the model
+
+
+@dataclass(frozen=True)
 class Moments:
-    products: Floats = field(default_factory=lambda: np.zeros((len(TERMS), len(TERMS))))
-    largest_weight: float = 0.0
-    impressions: float = 0.0  # those whose arm the policy could have shown
-    clicks: float = 0.0
+    """Each row of an array is one sum, times 1, r and r * r. `Tally.add` names the rows."""
 
-    def add(
-        self, weights: Weights, cells: Integers, chance: Floats, predicted: Floats, model: Floats
-    ) -> None:
-        """Adds cells, given the policy's chance of each one's arm, q for that arm, and the MODEL term."""
-        factors = (1.0, 1.0, model, chance, chance, chance * predicted)
-        matches = np.flatnonzero(chance)
-        matched = [factor if isinstance(factor, float) else factor[matches] for factor in factors]
-        matched_cells = cells[matches]
-        for first, second in combinations_with_replacement(TERMS, 2):
-            # Terms with u are zero wherever the policy would not have shown the logged arm.
-            where, factor = (matched_cells, matched) if WEIGHT_POWER[second] else (cells, factors)
-            by_reward = weights.sums[WEIGHT_POWER[first] + WEIGHT_POWER[second]]
-            sums = by_reward[REWARD_POWER[first] + REWARD_POWER[second]][where]
-            self.products[first, second] += (sums * factor[first] * factor[second]).sum()
-            self.products[second, first] = self.products[first, second]
-        top = (chance[matches] * weights.largest[matched_cells]).max(initial=0.0)
-        self.largest_weight = max(self.largest_weight, float(top))
-        self.impressions += weights.sums[0][0][matched_cells].sum()
-        self.clicks += weights.sums[0][1][matched_cells].sum()
+    plain: Floats
+    matched: Floats  # over the requests whose arm the policy could have shown
+    by_u: Floats
+    by_uu: Floats
+    largest: Floats  # u, and u times the room above q and below it
+
+    def __add__(self, other: "Moments") -> "Moments":
+        sums = {
+            name: getattr(self, name) + getattr(other, name) for name in ("plain", "matched", "by_u", "by_uu")
+        }
+        return Moments(**sums, largest=np.maximum(self.largest, other.largest))
+
+    @cached_property
+    def products(self) -> Floats:
+        """For each pair of terms, the sum of their product."""
+        (one, m, mm, *_), (u, uq, um, uqm, _), (uu, uuq, uuqq, _) = self.plain, self.by_u, self.by_uu
+        return np.array(
+            [
+                [one[0], one[1], m[0], u[0], u[1], uq[0]],
+                [one[1], one[2], m[1], u[1], u[2], uq[1]],
+                [m[0], m[1], mm[0], um[0], um[1], uqm[0]],
+                [u[0], u[1], um[0], uu[0], uu[1], uuq[0]],
+                [u[1], u[2], um[1], uu[1], uu[2], uuq[1]],
+                [uq[0], uq[1], uqm[0], uuq[0], uuq[1], uuqq[0]],
+            ]
+        )
 
     @property
     def rows(self) -> float:
-        return float(self.products[ONE, ONE])
+        return float(self.plain[0, 0])
 
     @property
+    def impressions(self) -> float:
+        return float(self.matched[0])
+
+    @property
+    def clicks(self) -> float:
+        return float(self.matched[1])
+
+    @property
+    def largest_weight(self) -> float:
+        return float(self.largest[0])
+
+    @property
+    def hindsight(self) -> float:
+        """The mean reward according to a model of the whole window."""
+        return float(self.plain[3, 0]) / self.rows
+
+    @cached_property
     def means(self) -> Floats:
         return self.products[ONE] / self.rows
 
@@ -59,8 +88,49 @@ class Moments:
 
     def covariance(self, first: Floats, second: Floats) -> float:
         """Of two weighted sums of the terms' means."""
-        between_terms = self.products / self.rows - np.outer(self.means, self.means)
-        return float(first @ between_terms @ second / self.rows)
+        together = first @ self.products @ second / self.rows
+        return float(together - (first @ self.means) * (second @ self.means)) / self.rows
 
     def variance(self, gradient: Floats) -> float:
         return max(0.0, self.covariance(gradient, gradient))
+
+    def expected_paired_variance(self) -> float:
+        """Of the gain over production, from the clicks that the model expects rather than those seen."""
+        one, u, uu = self.plain[-1, 0], self.by_u[-1, 0], self.by_uu[-1, 0]
+        return max(0.0, float(one - 2 * u / self.means[U] + uu / self.means[U] ** 2) / self.rows**2)
+
+    def weighted(self, in_q: tuple[float, float], in_r: tuple[float, float]) -> tuple[float, float]:
+        """The sum of u * (a + b * q) * (c + d * r) given (a, b) and (c, d), and the sum of its squares."""
+        squares = np.convolve(in_q, in_q) @ self.by_uu[:3] @ np.convolve(in_r, in_r)
+        return max(0.0, float(in_q @ self.by_u[:2, :2] @ in_r)), max(0.0, float(squares))
+
+
+class Tally:
+    """One policy's sums under every kind of weight, as two matrix products a batch."""
+
+    def __init__(self, kinds: int) -> None:
+        self._plain = np.zeros((5, 3))
+        self._matched = np.zeros((10, kinds, 2, 3))
+        self._largest = np.zeros((kinds, 3))
+
+    def add(
+        self, batch: Batch, inside: Mask, chance: Floats, model: Floats, hindsight: Floats, deferred: Mask
+    ) -> None:
+        """Takes the cells `inside`. In those `deferred` the policy does as production did, so u is 1."""
+        plain = [np.ones(len(model)), model, model**2, hindsight, batch.noise]
+        self._plain += (np.stack(plain) * inside) @ batch.sums[:, 0, 0]
+
+        # Terms with u are zero wherever the policy would not have shown the logged arm.
+        at = np.flatnonzero(inside & (chance > 0))
+        c, q, m, noise = chance[at], batch.predicted[at], model[at], batch.noise[at]
+        sums, largest, same = batch.sums[at], batch.largest[at], deferred[at]
+        sums[same], largest[same] = sums[same, :1], 1.0
+        cq = c * q
+        by_u, by_uu = [c, cq, c * m, cq * m, c * noise], [c * c, c * cq, cq * cq, c * c * noise]
+        self._matched += np.tensordot(np.stack([c > 0, *by_u, *by_uu]), sums, axes=1)
+        sizes = np.ascontiguousarray(largest.T)[:, None] * (c * np.vstack([c > 0, batch.room[:, at]]))
+        self._largest = np.maximum(self._largest, sizes.max(axis=2, initial=0.0))
+
+    def moments(self, kind: int) -> Moments:
+        sums = self._matched
+        return Moments(self._plain, sums[0, 0, 0], sums[1:6, kind, 0], sums[6:, kind, 1], self._largest[kind])

@@ -6,8 +6,8 @@ from typing import Any
 from scipy.special import ndtri
 
 from banditops.analysis.estimators import Evidence
-from banditops.analysis.moments import R
-from banditops.analysis.scoring import FEWEST_EFFECTIVE_ROWS, HEADLINE
+from banditops.analysis.moments import ONE, R
+from banditops.analysis.weights import FEWEST_EFFECTIVE_ROWS
 
 # The chance of any wrong `promote`, or any wrong `reject`, over all candidates and a month of daily looks.
 ERROR_RATE = 0.05
@@ -15,20 +15,25 @@ LOOKS = 30
 RCT_Z = float(ndtri(0.975) + ndtri(0.8))  # two-sided at 5%, with 80% power
 
 
-def judge(evidence: Evidence, candidates: int) -> dict[str, Any]:
-    lift, (lower, upper) = evidence.lift(HEADLINE, tail=ERROR_RATE / LOOKS / candidates)
+def judge(evidence: Evidence, candidates: int, assumed: bool) -> dict[str, Any]:
+    """With `assumed`, the propensities rest on the features alone."""
+    lift, (lower, upper) = evidence.lift(tail=ERROR_RATE / LOOKS / candidates)
     moments = evidence.moments
-    span = f"The lift is {lift:+.3g} ({lower:+.3g} to {upper:+.3g})"
+    bounds = f"{lower:+.3g} to {upper:+.3g}"
+    span = (
+        f"The lift is anywhere from {bounds}" if math.isnan(lift) else f"The lift is {lift:+.3g} ({bounds})"
+    )
     verdict, requests = "undecided", None
     if not moments.impressions:
         finding = "Cannot tell: the log never made one of this policy's choices"
     elif moments.ess < FEWEST_EFFECTIVE_ROWS:
         finding = (
             f"Cannot tell: the evidence is worth under {FEWEST_EFFECTIVE_ROWS} requests, and one request "
-            f"has a weight of {moments.largest_weight:,.0f}. It needs more traffic or more exploration"
+            f"has a weight of {moments.largest_weight:,.0f}. It needs more exploration, or at least "
+            f"{FEWEST_EFFECTIVE_ROWS / moments.ess:.1f} times this traffic"
         )
     elif lower > 0:
-        verdict, requests = "promote", _rct_requests(evidence, lift)
+        verdict, requests = "promote", _rct_requests(evidence, lower if math.isnan(lift) else lift)
         finding = f"{span}. An even RCT against production needs about {requests:,} requests"
     elif upper < 0:
         verdict, finding = "reject", f"{span}: worse than production"
@@ -36,12 +41,15 @@ def judge(evidence: Evidence, candidates: int) -> dict[str, Any]:
         finding = f"{span}. Only exploring the choices that the log never makes can settle it"
     else:
         finding = f"{span}. {_traffic_needed(lift, lift - lower if lift > 0 else upper - lift)}"
+    # Only 0 and 1 equal their squares.
+    are_clicks = evidence.possible == (0, 1) and moments.products[R, R] == moments.products[ONE, R]
+    behind = f"{moments.clicks:,.0f} clicks" if are_clicks else f"a reward of {moments.clicks:,.6g}"
     basis = (
-        f"Effective sample size {moments.ess:,.0f} of {moments.rows:,.0f} requests, a reward of "
-        f"{moments.clicks:,.0f} behind it, {evidence.unsupported:.1%} of choices unsupported"
+        f"Effective sample size {moments.ess:,.0f} of {moments.rows:,.0f} requests, {behind} behind it, "
+        f"{evidence.unsupported:.1%} of choices unsupported"
     )
-    if evidence.propensity == "estimated":
-        basis += ". Propensities are estimated, which assumes that the features explain the log's choices"
+    if assumed:
+        basis += ". This assumes that the features explain the log's choices"
     return _row(verdict, f"{finding}. {basis}.", lift, lower, upper, requests)
 
 
@@ -57,7 +65,7 @@ def _row(
 
 
 def _traffic_needed(lift: float, margin: float) -> str:
-    if margin > 10 * abs(lift):
+    if margin >= 10 * abs(lift):
         return "It cannot be told from production, and over 100 times this traffic may not change that"
     return f"A lift of this size would show with about {(margin / lift) ** 2:.1f} times this traffic"
 

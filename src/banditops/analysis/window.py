@@ -1,38 +1,37 @@
 """The days that a report covers, prepared once for every estimate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from banditops.analysis.audit import audit_propensities
-from banditops.arrays import Floats, Mask
+from banditops.analysis.audit import Audit, audit_propensities, check_propensities, is_deterministic
+from banditops.analysis.weights import Estimated, estimate_weights
+from banditops.arrays import Floats, Integers, Mask
+from banditops.errors import SettingsError, suggestion
 from banditops.health import Check
 from banditops.logs.counts import Counts
 from banditops.models.encoding import Contexts, Encoder
 from banditops.models.rewards import RewardModel, fit_rewards
+from banditops.models.settings import PROPENSITY_MODELS, PropensityModel
 
 Propensity = Literal["logged", "estimated", "none"]
+KINDS: tuple[Propensity, ...] = ("none", "logged", "estimated")
+NONE, LOGGED, ESTIMATED = range(len(KINDS))
 
 MOST_REFITS = 14
-
-
-@dataclass(frozen=True)
-class Weights:
-    """For each cell, `sums[j][k]` is the sum of weight**j * reward**k, and `largest` the top weight."""
-
-    sums: list[list[Floats]]
-    largest: Floats
+MOST_FITTED_CELLS = 30_000  # DR corrects what a sample costs the model
 
 
 class Window:
-    def __init__(self, counts: Counts) -> None:
-        self.counts = counts
-        has_logged = not np.isnan(counts["w"]).any()
-        self.propensities: list[Propensity] = ["logged", "estimated"] if has_logged else ["estimated"]
+    def __init__(self, counts: Counts, propensity_model: PropensityModel = "auto") -> None:
+        if propensity_model not in PROPENSITY_MODELS:
+            hint = suggestion(str(propensity_model), PROPENSITY_MODELS)
+            raise SettingsError(f"{propensity_model!r} is not a propensity model. {hint}")
+        self.counts, self.propensity_model = counts, propensity_model
+        self.has_logged = not np.isnan(counts["w"]).any()
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -43,52 +42,78 @@ class Window:
         return self.encoder.encode(self.counts.contexts)
 
     @cached_property
-    def audit(self) -> Check:
+    def audit(self) -> Audit:
         return audit_propensities(self.counts, self.encoder, self.contexts)
 
+    @cached_property
+    def estimated(self) -> Estimated:
+        return estimate_weights(self.counts, self.encoder, self.contexts, self.audit, self.propensity_model)
+
+    @cached_property
+    def deterministic(self) -> bool:
+        counts, estimated = self.counts, self.estimated
+        return is_deterministic(
+            counts, np.where(estimated.from_logged, counts["w"], estimated.factor * counts["n"])
+        )
+
     @property
-    def trusted(self) -> Propensity:
-        """The propensities behind the headline."""
-        return "logged" if self.audit.status == "ok" else "estimated"
+    def check(self) -> Check:
+        return check_propensities(self.counts, self.audit, self.deterministic)
 
-    def weights(self, kind: Propensity) -> Weights:
-        counts = self.counts
-        plain = [counts["n"], counts["r"], counts["rr"]]
-        if kind == "logged":
-            logged = [[counts[w], counts[w + "r"], counts[w + "rr"]] for w in ("w", "ww")]
-            return Weights([plain, *logged], counts["max_w"])
-        if kind == "none":
-            return Weights([plain] * 3, np.ones(len(counts.cells)))
-        from banditops.models.propensity import add_estimated_propensities  # scikit-learn is slow to load
+    def weights(self, cells: Integers) -> tuple[Floats, Floats]:
+        """Sums of weight**(1 + j) * reward**k by cell, kind, j and k, and the top weight by cell and kind."""
+        sums, largest = np.empty((len(cells), len(KINDS), 2, 3)), np.ones((len(cells), len(KINDS)))
+        for k, name in enumerate(("n", "r", "rr")):
+            sums[:, NONE, :, k] = self.counts[name][cells, None]
+            for j in range(2):
+                sums[:, LOGGED, j, k] = self.counts["w" * (1 + j) + "r" * k][cells]
+        largest[:, LOGGED] = self.counts["max_w"][cells]
+        each, factor = np.arange(len(cells)), self.estimated.factor[cells]
+        start = np.where(self.estimated.from_logged[cells], LOGGED, NONE)
+        sums[:, ESTIMATED] = sums[each, start] * np.column_stack([factor, factor**2])[:, :, None]
+        largest[:, ESTIMATED] = largest[each, start] * factor
+        return sums, largest
 
-        fitted = 1 / add_estimated_propensities(counts)["estimated_propensity"]
-        return Weights([[fitted**power * total for total in plain] for power in range(3)], fitted)
+    @cached_property
+    def period(self) -> Integers:
+        """Each cell's stretch of days: the first day, then single days unless there are many."""
+        day, later = self.counts.day, int(self.counts.day.max())
+        return -(-day * min(later, MOST_REFITS) // max(later, 1))
 
     def splits(self) -> Iterator[tuple[Mask, Mask]]:
         """Cells to learn from and cells to score. Every cell is scored once, by what came before it.
 
         The first day has no past, so each half of it is scored by the other half.
         """
-        day, half = self.counts.day, self.counts["fold"] % 2
+        period, half = self.period, self.counts.half
         for side in (0, 1):
-            yield (day == 0) & (half != side), (day == 0) & (half == side)
-        for days in np.array_split(np.arange(1, day.max() + 1), MOST_REFITS):
-            if len(days):
-                yield day < days[0], (day >= days[0]) & (day <= days[-1])
+            yield (period == 0) & (half != side), (period == 0) & (half == side)
+        for present in range(1, period.max() + 1):
+            yield period < present, period == present
 
-    def fit_rewards(self, cells: Mask, *, interactions: bool = True) -> RewardModel:
+    @cached_property
+    def early(self) -> Mask:
+        """Cells to discover things in: the days with the first half of the rows, or else half the folds."""
         counts = self.counts
+        share = np.cumsum(np.bincount(counts.day, counts["n"])) / counts["n"].sum()
+        last = int(np.abs(share - 0.5).argmin())
+        return counts.day <= last if 0.2 <= share[last] <= 0.8 else counts.half == 0
+
+    def fit_rewards(
+        self, cells: Mask, *, interactions: bool = True, start: RewardModel | None = None
+    ) -> RewardModel:
         return fit_rewards(
-            counts,
+            self.counts,
             self.encoder,
             self.contexts,
             cells=cells,
-            arm=counts.arm,
-            arms=len(counts.arms),
             interactions=interactions,
+            start=start,
+            most=MOST_FITTED_CELLS,
         )
 
     def dated(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Adds the day that a result is as of, and the first day that it covers."""
+        """Adds the day that a result is as of, and the first day that it covers unless it says so."""
         days = self.counts.cells["day"]
-        return table.assign(day=days.max(), window_start=days.min())[["day", "window_start", *table.columns]]
+        start = table.pop("window_start").fillna(days.min()) if "window_start" in table else days.min()
+        return table.assign(day=days.max(), window_start=start)[["day", "window_start", *table.columns]]

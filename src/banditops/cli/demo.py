@@ -9,7 +9,8 @@ import numpy as np
 from banditops.cli.findings import Truth, print_findings
 from banditops.cli.running import run_flow
 from banditops.cli.terminal import say
-from banditops.errors import CandidateError, WorkspaceError
+from banditops.database import render
+from banditops.errors import WorkspaceError
 from banditops.logs.rules import compile_rule
 from banditops.simulation import FEATURE_TRUTH, true_ctr
 from banditops.workspace.creation import create_workspace
@@ -41,32 +42,29 @@ def run_demo(root: Path, seed: int | None, days: int | None, requests: int | Non
     say("A bandit picks one of four ad templates for each simulated request, and learns once a day.")
     run_flow("daily-cycle", root)
     print_findings(root, truth=simulated_truth(root, settings))
-    say(f"Next: banditops sql {shlex.quote(str(root))} 'from policy_verdict order by day desc limit 4'")
+    say(f"Next: banditops sql {shlex.quote(str(root))} 'from policy_verdict order by day desc limit 6'")
 
 
 def simulated_truth(root: Path, settings: Settings) -> Truth:
-    """From the world's own click rates, on the requests that the last report covers."""
+    """From the world's own click rates, on the requests that each result of the last report covers."""
     with open_reports(root) as connection:
         events = connection.sql("from events where day >= (select max(window_start) from arm_ctr)")
-        frame = events.select("* exclude (day, time, request_id, slot)").df()
+        frame = events.select("* exclude (time, request_id, slot)").df()
         rates = true_ctr(frame)
 
-        def value(arms: np.ndarray) -> float:
-            return sum(float(rates[arm][arms == arm].sum()) for arm in rates) / len(rates)
+        def earned(arms: np.ndarray) -> np.ndarray:
+            return rates.to_numpy()[np.arange(len(rates)), rates.columns.get_indexer(arms)]
 
-        values = {"uniform": float(rates.mean().mean())}
-        for name, candidate in settings.candidates.items():
-            if candidate.shares is not None and set(candidate.shares) <= set(rates):
-                values[name] = sum(
-                    share * float(rates[arm].mean()) for arm, share in candidate.shares.items()
-                )
-            elif candidate.rule is not None:
-                try:
-                    rule = compile_rule(candidate.rule, settings.columns.features)
-                except CandidateError:
-                    continue  # its verdict says why
-                values[name] = value(events.select(f"{rule} as arm").fetchnumpy()["arm"])
-    production = value(frame["arm"].to_numpy())
-    return Truth(
-        rates.mean().to_dict(), FEATURE_TRUTH, {name: worth - production for name, worth in values.items()}
-    )
+        production, lifts = earned(frame["arm"].to_numpy()), {}
+        for name, start, rule in connection.execute(render("evaluated_policies")).fetchall():
+            shares = settings.candidates[name].shares if name in settings.candidates else None
+            if rule is not None:
+                sql = compile_rule(rule, settings.columns.features).sql
+                reward = earned(events.select(f"{sql} as arm").fetchnumpy()["arm"])
+            elif shares or name == "uniform":
+                weights = [(shares or {}).get(arm, 0 if shares else 1) for arm in rates]
+                reward = np.average(rates, axis=1, weights=weights)
+            else:
+                continue
+            lifts[name] = float((reward - production)[frame["day"] >= np.datetime64(start)].mean())
+    return Truth(rates.mean().to_dict(), FEATURE_TRUTH, lifts)

@@ -95,20 +95,24 @@ class _Report:
                 plain(verdict, VERDICT_STYLES[verdict]),
                 f"{rct:,}" if rct else "",
             )
-            for name, lift, verdict, rct, _ in verdicts
+            for name, lift, verdict, rct, *_ in verdicts
         ]
         header = ("Candidate", "Lift over production", "Verdict", "RCT size")
         truths = {name: self._span(lift, sign="+") for name, lift in self.truth.lifts.items()}
         self._table("Which policy deserves an RCT?", header, rows, truths, "policy_verdict")
-        for name, _, verdict, _, reason in verdicts[:MOST_ROWS]:
+        for name, _, verdict, _, reason, rule in verdicts[:MOST_ROWS]:
+            if name == "policy_tree" and rule:
+                say(f"{name} is: {rule}")
             if verdict == "undecided":
                 say(f"{name}: {reason}")
 
     def _span(self, value: float | None, *ends: float, sign: str = "") -> str:
-        if value is None:
-            return ""
-        text, *bounds = (f"{number:{sign}{self.unit}}" for number in (value, *ends))
-        return f"{text} ({', '.join(bounds).replace('%', '')})" if ends else text
+        text, *bounds = (
+            "?" if number is None else f"{number:{sign}{self.unit}}" for number in (value, *ends)
+        )
+        return (
+            f"{text} ({', '.join(bounds).replace('%', '')})" if any(end is not None for end in ends) else text
+        )
 
     def _table(
         self,

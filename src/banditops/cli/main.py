@@ -61,6 +61,7 @@ def init(
     propensity: Annotated[str | None, typer.Option(help="The column of the shown arm's probability.")] = None,
     slot: Annotated[str | None, typer.Option(help="The column of positions within a request.")] = None,
     request_id: Annotated[str | None, typer.Option("--id", help="The column of request ids.")] = None,
+    eligible: Annotated[str | None, typer.Option(help="The column of arms that a request could get.")] = None,
     features: Annotated[
         str | None, typer.Option(metavar="A,B", help="Columns known before the choice.")
     ] = None,
@@ -77,6 +78,7 @@ def init(
         "propensity": propensity,
         "slot": slot,
         "id": request_id,
+        "eligible": eligible,
     }
     named = None if features is None else [name.strip() for name in features.split(",") if name.strip()]
     initialise(folder, logs, {role: name for role, name in roles.items() if name}, named, timezone, encoding)

@@ -68,6 +68,8 @@ def _load_flows(flow: str | None) -> None:
     import_module("banditops.deployments.catalog")
     if flow in ("daily-cycle", "causal-analysis"):
         import_module("econml.grf")
+    if flow in ("daily-cycle", "off-policy-evaluation"):
+        import_module("econml.policy")
 
 
 def _refuse_early(flow: str, warehouse: Warehouse, named: list[date]) -> None:

@@ -11,8 +11,8 @@ from banditops.errors import LogError, suggestion
 Kind = Literal["category", "number", "boolean"]
 
 SQL_TYPES: dict[Kind, str] = {"category": "varchar", "number": "double", "boolean": "boolean"}
-ROLES = ("time", "id", "arm", "slot", "reward", "propensity")
-EVENT_COLUMNS = ("day", "time", "request_id", "arm", "slot", "reward", "propensity")
+ROLES = ("time", "id", "arm", "slot", "reward", "propensity", "eligible")
+EVENT_COLUMNS = ("day", "time", "request_id", "arm", "slot", "reward", "propensity", "eligible_arms")
 MAX_FEATURES = 100
 MAX_ARMS = 200
 
@@ -26,6 +26,7 @@ class Columns(BaseModel):
     slot: str | None = None
     reward: str
     propensity: str | None = None
+    eligible: str | None = None
     features: dict[str, Kind] = {}
     time_format: str | None = None
     decimal: Literal[".", ","] | None = None

@@ -8,16 +8,30 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from banditops.arrays import Floats, Integers
+from banditops.arrays import Floats, Integers, Mask
 from banditops.database import Connection, render
-from banditops.errors import LogError, NoDataError, suggestion
+from banditops.errors import LogError, suggestion
+from banditops.logs.bins import Bins, choose_bins, sample_events
+from banditops.logs.choices import Choices
 from banditops.logs.columns import Kind, require_few_arms
-from banditops.models.encoding import BINS, bin_edges
+from banditops.logs.rules import Rule
+from banditops.models.encoding import BINS, distinct_rows
 
-SAMPLE_ROWS = 50_000
 # A forest samples whole cells, so a log with few contexts is spread over more folds.
 FEWEST_CELLS = 256
 MOST_FOLDS = 64
+
+
+@dataclass(frozen=True)
+class Detail:
+    """What candidates tell apart within a bin, and so must not collapse."""
+
+    rules: tuple[Rule, ...] = ()  # those that read numbers
+    every_number: bool = False
+    tables: tuple[Choices, ...] = ()
+
+
+NO_DETAIL = Detail()
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +40,6 @@ class Counts:
 
     cells: pd.DataFrame
     features: Mapping[str, Kind]
-    rules: Sequence[str] = ()
     _sums: dict[str, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -34,6 +47,33 @@ class Counts:
         """Each cell's features under their own names, and its slot."""
         columns = {name: self.cells[f"feature_{index}"] for index, name in enumerate(self.features)}
         return pd.DataFrame({**columns, "slot": self.cells["slot"]}, copy=False)
+
+    def exact_contexts(self) -> tuple[pd.DataFrame, Integers]:
+        """The distinct contexts, unbinned where a candidate needs it, and which of them each cell has."""
+        exact = {
+            name: self.cells.get(f"exact_{index}", self.contexts[name])
+            for index, name in enumerate(self.features)
+        }
+        frame = pd.DataFrame({**exact, "slot": self.cells["slot"]}, copy=False)
+        columns = (pd.factorize(frame[name]) for name in frame)
+        example, index = distinct_rows(len(frame), ((codes + 1, len(found) + 1) for codes, found in columns))
+        return frame.iloc[example].reset_index(drop=True), index
+
+    @cached_property
+    def has_slots(self) -> bool:
+        return bool(self.cells["slot"].nunique() > 1)
+
+    @cached_property
+    def eligibility(self) -> tuple[Mask, Integers]:
+        """The distinct sets of eligible arms, one row a set and one column an arm, and each cell's set."""
+        index, lists = pd.factorize(self.cells["eligible"])
+        named = [set(self.arms), *(set(text.split("\x1f")) for text in lists)]
+        return np.array([[arm in names for arm in self.arms] for names in named]), index + 1
+
+    def eligible(self, cells: Integers) -> Mask | None:
+        """One row a cell and one column an arm, unless every request could get every arm."""
+        sets, index = self.eligibility
+        return None if sets.all() else sets[index[cells]]
 
     @cached_property
     def arms(self) -> list[str]:
@@ -50,6 +90,11 @@ class Counts:
     def day(self) -> Integers:
         """Each cell's day, numbered in order from 0."""
         return pd.factorize(self.cells["day"], sort=True, use_na_sentinel=False)[0]
+
+    @cached_property
+    def half(self) -> Integers:
+        """0 or 1 for each cell, at random."""
+        return self.cells["fold"].to_numpy() % 2
 
     @cached_property
     def reward_range(self) -> tuple[float, float]:
@@ -80,8 +125,8 @@ class Counts:
         keys = {f"feature_{index}": self.contexts[name] for index, name in enumerate(features)}
         totals = {"n": "sum", "r": "sum", "rr": "sum", "min_r": "min", "max_r": "max"}
         cells = pd.concat([self.cells[["arm", *totals]].assign(**keys), earlier and earlier.cells])
-        pool = cells.groupby(["arm", *keys], dropna=False, as_index=False).agg(totals)
-        return Counts(pool.assign(slot=None), kinds)
+        pool = cells.groupby(["arm", *keys], dropna=False, observed=True, as_index=False).agg(totals)
+        return Counts(pool.assign(slot=None, eligible=None), kinds)
 
 
 def positions(values: pd.Series, known: Sequence[str]) -> Integers:
@@ -91,35 +136,23 @@ def positions(values: pd.Series, known: Sequence[str]) -> Integers:
 
 
 def count_events(
-    connection: Connection,
-    features: Mapping[str, Kind],
-    rules: Sequence[str] = (),
-    *,
-    bin_numbers: bool = True,
+    connection: Connection, features: Mapping[str, Kind], detail: Detail = NO_DETAIL, bins: Bins | None = None
 ) -> Counts:
-    """Reduces the table or view `events`. Rules and logged weights see the exact values."""
-    [(rows, ids, times)] = connection.execute(render("event_keys")).fetchall()
-    if rows == 0:
-        raise NoDataError("The log has no rows.")
-    # Folds must not depend on the outcome, and should keep the slots of one request together.
-    key = "request_id" if ids == rows else "time" if times >= min(rows / 2, 1000) else "row_number() over ()"
-    sample = connection.execute(
-        render("sample_features", features=features, key=key), {"every": math.ceil(rows / SAMPLE_ROWS)}
-    ).df()
-    numbers = [name for name, kind in features.items() if kind == "number" and bin_numbers]
-    bins = {name: _bins(sample[name].dropna().to_numpy(float)) for name in numbers}
+    """Reduces the table or view `events`. Candidates and logged weights see the exact values."""
+    sample, key = sample_events(connection, features)
+    bins = bins or choose_bins(sample, features, {})
     contexts = math.prod(max(1, min(BINS, sample[name].nunique())) for name in features)
     folds = min(MOST_FOLDS, 2 * math.ceil(FEWEST_CELLS / 2 / contexts))
-    query = render("count_events", features=features, bins=bins, rules=rules, key=key)
-    cells = connection.execute(query, {"folds": folds}).df()
-    # Candidates are written for plain text, whatever type the events had.
-    return Counts(cells.astype(dict.fromkeys(cells.select_dtypes("category"), object)), features, rules)
-
-
-def _bins(values: Floats) -> list[tuple[float, float]]:
-    """Each bin's upper edge, and the median that stands for its values."""
-    if len(values) == 0:
-        return [(math.inf, 0.0)]
-    edges = bin_edges(values, np.ones(len(values)))
-    which = np.searchsorted(edges, values)
-    return [(edge, float(np.median(values[which == index]))) for index, edge in enumerate([*edges, math.inf])]
+    for index, table in enumerate(detail.tables):
+        connection.register(f"choices_{index}", table.rows)
+    read = {name for rule in detail.rules for name in rule.reads}
+    query = render(
+        "count_events",
+        features=features,
+        bins=bins,
+        key=key,
+        detail=detail,
+        exact=[name for name in bins if detail.every_number or name in read],
+        eligible="eligible_arms" in connection.table("events").columns,
+    )
+    return Counts(connection.execute(query, {"folds": folds}).df(), features)

@@ -11,6 +11,7 @@ from banditops.errors import LogError
 from banditops.logs.columns import Columns, locate
 
 INVALID_ROW = "banditops: invalid row"
+STORED_NAMES = {"id": "request_id", "eligible": "eligible_arms"}
 NUMBER_TYPE = re.compile(r"\w+INT|U?INTEGER|DOUBLE|FLOAT|DECIMAL\(.*\)")
 
 
@@ -37,13 +38,15 @@ class Field:
 
 def consume_events(connection: Connection, table: RawTable, columns: Columns, statement: str) -> None:
     """Runs a statement that reads the view `parsed`. It stops at the first impossible value."""
-    fields = _fields(connection, table, columns)
+    roles = [(STORED_NAMES.get(role, role), name, role) for role, name in columns.roles.items()]
+    features = [(name, name, kind) for name, kind in columns.features.items()]
+    fields = read_fields(connection, table, columns, [*roles, *features])
     try:
         connection.execute(render("parse_events", fields=fields, features=columns.features, stop=INVALID_ROW))
         connection.execute(statement)
     except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.BinderException) as error:
         if INVALID_ROW in str(error):
-            raise _first_bad_value(connection, table, fields) from None
+            raise first_bad_value(connection, table, fields) from None
         raise unreadable(table.name, error) from None
 
 
@@ -62,25 +65,29 @@ def wrong_encoding(name: str, encoding: str) -> LogError:
 
 
 def define_parsers(connection: Connection, time_format: str | None, decimal: str | None) -> None:
+    [(utc,)] = connection.execute("select current_setting('TimeZone') = 'UTC'").fetchall()
     try:
-        connection.execute(render("parsers", time_format=time_format, decimal=decimal))
+        connection.execute(render("parsers", time_format=time_format, decimal=decimal, utc=utc))
     except duckdb.Error as error:
         raise LogError(f"time_format {time_format!r} is not usable: {first_line(error)}") from None
 
 
-def _fields(connection: Connection, table: RawTable, columns: Columns) -> list[Field]:
+def read_fields(
+    connection: Connection, table: RawTable, columns: Columns, wanted: Sequence[tuple[str, str, str]]
+) -> list[Field]:
+    """Each of `wanted` is a name for the result, a column of the table, and a role or a kind of feature."""
     define_parsers(connection, columns.time_format, columns.decimal)
     raw = connection.table("raw")
-
-    def field(name: str, column: str, meaning: str) -> Field:
+    fields = []
+    for name, column, meaning in wanted:
         index = locate(column, table.header, table.name)
         parse, valid, expected = _reading(meaning, str(raw.types[index]))
-        return Field(name, table.header[index], identifier(raw.columns[index]), parse, valid, expected)
-
-    roles = [
-        field("request_id" if role == "id" else role, name, role) for role, name in columns.roles.items()
-    ]
-    return roles + [field(name, name, kind) for name, kind in columns.features.items()]
+        if meaning == "eligible":
+            valid %= f"value_{[role for *_, role in wanted].index('arm')}"
+        fields.append(
+            Field(name, table.header[index], identifier(raw.columns[index]), parse, valid, expected)
+        )
+    return fields
 
 
 def _reading(meaning: str, sql_type: str) -> tuple[str, str, str]:
@@ -91,7 +98,7 @@ def _reading(meaning: str, sql_type: str) -> tuple[str, str, str]:
     label = r"regexp_replace({0}::varchar, '\.0+$', '')" if numeric else "parse_label({0}::varchar)"
     if sql_type.startswith("ENUM"):  # a frame's labels are clean already, and a byte each
         label = "{0}"
-    time = "{0}::timestamptz" if sql_type.startswith(("TIMESTAMP", "DATE")) else "parse_time({0}::varchar)"
+    time = "as_instant({0})" if sql_type.startswith(("TIMESTAMP", "DATE")) else "parse_time({0}::varchar)"
     flag = "{0}" if sql_type == "BOOLEAN" else "parse_boolean({0}::varchar)"
     # A case, unlike an `or`, looks at the raw text only where the parser gave nothing.
     present, blank_or = "{1} is not null", "case when {1} is null then is_blank({0}::varchar) else %s end"
@@ -112,6 +119,11 @@ def _reading(meaning: str, sql_type: str) -> tuple[str, str, str]:
             f"a number, true or false {separators}",
         ),
         "propensity": (number, "{1} between 1e-100 and 1", "a propensity above 0 and at most 1"),
+        "eligible": (
+            "parse_list({0}::varchar)",
+            "case when {1} is null then is_blank({0}::varchar) else list_contains({1}, %s::varchar) end",
+            'the arms that the request could get, as a,b or ["a", "b"], with the shown arm among them',
+        ),
         "category": (label, "true", "any text"),
         "number": (
             f"nullif({number}, 'nan'::double)",
@@ -122,7 +134,7 @@ def _reading(meaning: str, sql_type: str) -> tuple[str, str, str]:
     }[meaning]
 
 
-def _first_bad_value(connection: Connection, table: RawTable, fields: list[Field]) -> LogError:
+def first_bad_value(connection: Connection, table: RawTable, fields: list[Field]) -> LogError:
     [(row, index, value, total)] = connection.execute(render("first_bad_value", fields=fields)).fetchall()
     found = "is empty" if value is None else f"is {literal(value[:80])}"
     others = f" {total:,} rows have such problems." if total > 1 else ""

@@ -25,6 +25,7 @@ USUAL_NAMES = {
     "slot": "slot position",
     "reward": "reward click clicked is_click clicks",
     "propensity": "propensity propensity_score action_prob action_probability pscore probability prob p",
+    "eligible": "eligible_arms available_arms eligible_actions available_actions",
 }
 OUTCOME_WORDS = re.compile(
     r"click|reward|conver|revenue|purchas|dwell|outcome|bounce|signup|sign_up|checkout|profit|"

@@ -1,54 +1,73 @@
 """SQL rules: expressions over the features that give an arm."""
 
 import json
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
-from functools import lru_cache
-from typing import Any
+import re
+from collections.abc import Mapping
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import duckdb
 
-from banditops.database import connect, first_line, render
+from banditops.database import Connection, connect, first_line, identifier, render
 from banditops.errors import CandidateError, listing
 from banditops.logs.columns import SQL_TYPES, Kind
 
 # Each of these would let a rule see more than its own request's features.
 FORBIDDEN_NODES = {"SUBQUERY", "STAR", "POSITIONAL_REFERENCE", "PARAMETER", "WINDOW"}
+FORBIDDEN_FUNCTIONS = {"current_setting", "getvariable", "getenv"}
 
 
-def compile_rule(text: str, features: Mapping[str, Kind]) -> str:
-    """SQL that gives the arm as text, or null where the rule fails. It can read the features alone."""
+class Rule(NamedTuple):
+    sql: str  # gives text, or null where the rule fails
+    reads: tuple[str, ...]  # features
+
+
+def compile_rule(text: str, features: Mapping[str, Kind]) -> Rule:
+    """Refuses a rule that reads anything but the features and the slot."""
     return _compile(text, tuple(features.items()))
 
 
-def usable_rules(texts: Iterable[str], features: Mapping[str, Kind]) -> list[str]:
-    """The rules that compile. The others are reported under their own names when they are evaluated."""
-    rules = set()
-    for text in texts:
-        with suppress(CandidateError):
-            rules.add(compile_rule(text, features))
-    return sorted(rules)
+def readable_name(name: str) -> str:
+    """A column's name in SQL that people read: in quotes only where it needs them."""
+    return name if re.fullmatch("[a-z_][a-z0-9_]*", name) and name not in _keywords() else identifier(name)
 
 
-@lru_cache(maxsize=1024)
-def _compile(text: str, features: tuple[tuple[str, Kind], ...]) -> str:
-    def refuse_reach(node: dict[str, Any]) -> dict[str, Any]:
-        if node.get("class") in FORBIDDEN_NODES:
-            raise CandidateError("a rule can read its features only: no subquery, window or *")
+@cache
+def _checker() -> Connection:
+    """Opening a database takes longer than checking a rule."""
+    return connect().execute("set enable_external_access = false")
+
+
+@cache
+def _keywords() -> set[str]:
+    with _checker().cursor() as connection:
+        return {word for (word,) in connection.execute(render("reserved_words")).fetchall()}
+
+
+@lru_cache(maxsize=4096)
+def _compile(text: str, features: tuple[tuple[str, Kind], ...]) -> Rule:
+    mentioned: set[str] = set()
+
+    def inspect(node: dict[str, Any]) -> dict[str, Any]:
+        if node.get("class") in FORBIDDEN_NODES or node.get("function_name") in FORBIDDEN_FUNCTIONS:
+            raise CandidateError("a rule can read its features only: no subquery, window, setting or *")
+        if len(names := node.get("column_names", ())) > 1:
+            raise CandidateError(f"a rule can read its features only, not {'.'.join(names)}")
+        mentioned.update(name.lower() for name in names)
         return node
 
     try:
         duckdb.SQLExpression(text)  # refuses anything but one whole expression
         # Line breaks keep a trailing comment from swallowing the bracket.
         sql = f"try((\n{text}\n)::varchar)"
-        with connect() as connection:
+        with _checker().cursor() as connection:
             [(tree,)] = connection.execute("select json_serialize_sql(?)", [f"select {sql}"]).fetchall()
-            json.loads(tree, object_hook=refuse_reach)
-            types = {name: SQL_TYPES[kind] for name, kind in features}
-            connection.execute(render("bind_rule", rule=sql, features=types))
+            json.loads(tree, object_hook=inspect)
+            reads = {name: SQL_TYPES[kind] for name, kind in features if name.lower() in mentioned}
+            connection.execute(render("bind_rule", rule=sql, features=reads))
     except duckdb.Error as error:
         known = listing(name for name, _ in features) or "none"
         raise CandidateError(
             f"{first_line(error).rstrip('!.')}. Arm names go in single quotes; the features are {known}"
         ) from None
-    return sql
+    return Rule(sql, tuple(reads))

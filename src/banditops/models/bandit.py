@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -60,7 +61,7 @@ class Bandit:
         self.exploration = float(exploration)
         self.posterior_scale = float(posterior_scale)
         self._history: Counts | None = None
-        self._adopt(None)
+        self.adopt(None)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -70,7 +71,7 @@ class Bandit:
 
     def update(self, logs: "Logs") -> Self:
         """Learns from one more batch."""
-        if self._model is not None and self._history is None:
+        if self.model is not None and self._history is None:
             raise SettingsError("A loaded model does not hold its past batches, so it cannot be updated.")
         batch = logs.counts()
         if unknown := sorted(set(batch.arms) - set(self.arms)):
@@ -85,59 +86,83 @@ class Bandit:
         arm = positions(counts.cells["arm"], self.arms)
         cells = arm >= 0 if cells is None else cells & (arm >= 0)
         if not cells.any():
-            self._adopt(None)
-            return self
+            return self.adopt(None)
         encoder = Encoder.fit(counts.contexts, counts.kinds(self.features), counts["n"])
         contexts = encoder.encode(counts.contexts)
-        self._adopt(fit_rewards(counts, encoder, contexts, cells=cells, arm=arm, arms=len(self.arms)))
-        return self
+        return self.adopt(fit_rewards(counts, encoder, contexts, cells=cells, arms=self.arms))
 
-    def probabilities(self, contexts: pd.DataFrame) -> pd.DataFrame:
-        """One row a context and one column an arm: the probabilities that `choose` draws from."""
+    def probabilities(self, contexts: pd.DataFrame, eligible: Mask | None = None) -> pd.DataFrame:
+        """One row a context and one column an arm: the probabilities that `choose` draws from.
+
+        `eligible` has the same shape, and says which arms each request can get.
+        """
         self._require_features(contexts.columns)
         distinct = self._encoder.encode(contexts)
-        chances = self._chances(distinct.codes)[distinct.index]
+        if eligible is None:
+            chances = self._chances(distinct.codes)[distinct.index]
+        else:
+            chances = self._chances(distinct.codes[distinct.index], np.asarray(eligible, dtype=bool))
         return pd.DataFrame(chances, index=contexts.index, columns=self.arms, copy=False)
 
-    def choose(self, context: Mapping[str, Any], request_id: str | None = None) -> Choice:
+    def expected_rewards(self, contexts: pd.DataFrame) -> Floats:
+        """One row a context and one column an arm. An untrained bandit expects nothing."""
+        self._require_features(contexts.columns)
+        if self.model is None:
+            return np.zeros((len(contexts), len(self.arms)))
+        distinct = self._encoder.encode(contexts)
+        return self.model.rewards(distinct.codes)[distinct.index]
+
+    def choose(
+        self, context: Mapping[str, Any], request_id: str | None = None, eligible: Iterable[str] | None = None
+    ) -> Choice:
         """Draws an arm. With the same model and seed, a request id always gets the same one."""
         self._require_features(context)
         codes = tuple(feature.code(context[feature.name]) for feature in self._encoder.features)
-        chances = self._remembered.get(codes)
+        offered = None if eligible is None else frozenset(map(label, eligible))
+        chances = self._remembered.get((codes, offered))
         if chances is None:
-            chances = self._chances(np.array([codes], dtype=np.uint8))[0]
+            mask = None if offered is None else np.array([[arm in offered for arm in self.arms]])
+            chances = self._chances(np.array([codes], dtype=np.uint8), mask)[0]
             if len(self._remembered) < MOST_REMEMBERED_CONTEXTS:
-                self._remembered[codes] = chances
+                self._remembered[codes, offered] = chances
         request_id = uuid.uuid4().hex if request_id is None else str(request_id)
         digest = hashlib.blake2b(f"{self.seed}:{request_id}".encode(), digest_size=8).digest()
         arm = int(draw(chances, np.array((int.from_bytes(digest) >> 11) / 2**53)))
         return Choice(self.arms[arm], float(chances[arm]), self.version, request_id)
 
     def save(self, path: Path | str) -> None:
-        write_model(Path(path), self.settings, self._model)
+        write_model(Path(path), self.settings, self.model)
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
         settings, model = read_model(Path(path))
-        bandit = cls(**settings)
-        bandit._adopt(model)
-        return bandit
+        return cls(**settings).adopt(model)
 
-    def _adopt(self, model: RewardModel | None) -> None:
-        self._model = model
+    @cached_property
+    def version(self) -> str:
+        return fingerprint_model(self.settings, self.model)
+
+    def adopt(self, model: RewardModel | None) -> Self:
+        """Acts on this model from now on."""
+        self.model = model
         self._encoder = Encoder([]) if model is None else model.encoder
-        self._remembered: dict[tuple[int, ...], Floats] = {}
-        self.version = fingerprint_model(self.settings, model)
+        self._remembered: dict[object, Floats] = {}
+        vars(self).pop("version", None)
+        return self
 
-    def _chances(self, codes: Integers) -> Floats:
-        arms = len(self.arms)
-        chances = np.full((len(codes), arms), 1 / arms)
-        if self._model is not None:
-            step = CHUNK_SCORES // arms + 1
+    def _chances(self, codes: Integers, eligible: Mask | None = None) -> Floats:
+        shape = len(codes), len(self.arms)
+        offered = np.ones(shape, dtype=bool) if eligible is None else eligible
+        if offered.shape != shape or not offered.any(axis=1).all():
+            raise LogError(f"Each request needs an eligible arm among the bandit's: {listing(self.arms)}.")
+        chances = offered / offered.sum(axis=1, keepdims=True)
+        if self.model is not None:
+            step = CHUNK_SCORES // len(self.arms) + 1
             for start in range(0, len(codes), step):
-                mean, deviation = self._model.posterior(codes[start : start + step])
-                best = chance_of_best(mean, deviation * self.posterior_scale)
-                chances[start : start + step] = self.exploration / arms + (1 - self.exploration) * best
+                rows = slice(start, start + step)
+                mean, deviation = self.model.posterior(codes[rows])
+                best = chance_of_best(np.where(offered[rows], mean, -1e6), deviation * self.posterior_scale)
+                chances[rows] = self.exploration * chances[rows] + (1 - self.exploration) * best
         return np.minimum(chances, 1.0)
 
     def _require_features(self, given: Any) -> None:

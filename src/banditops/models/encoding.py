@@ -1,6 +1,6 @@
 """Gives every feature a few levels, so that models see small integers and contexts repeat."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -58,7 +58,9 @@ class Feature:
         return self._bins(_numbers(self.name, values))
 
     def _bins(self, values: Floats) -> Integers:
-        return np.where(np.isnan(values), self.size - 1, np.searchsorted(self.edges or (), values))
+        # With so few edges, counting is several times faster than a binary search.
+        below = sum((values > edge for edge in self.edges or ()), np.zeros(values.shape, dtype=np.uint8))
+        return np.where(np.isnan(values), self.size - 1, below)
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,11 @@ class Contexts:
         rows = np.arange(len(self.index)) if rows is None else rows
         for start in range(0, len(rows), CHUNK_ROWS):
             chunk = rows[start : start + CHUNK_ROWS]
-            found_at, found = pd.factorize(self.index[chunk])
-            yield chunk, self.codes[found], found_at
+            yield chunk, *self.distinct(chunk)
+
+    def distinct(self, rows: Integers) -> tuple[Integers, Integers]:
+        found_at, found = pd.factorize(self.index[rows])
+        return self.codes[found], found_at
 
 
 @dataclass(frozen=True)
@@ -103,15 +108,10 @@ class Encoder:
 
     def encode(self, frame: pd.DataFrame) -> Contexts:
         codes = np.empty((len(frame), len(self.features)), dtype=np.uint8, order="F")
-        key, span = np.zeros(len(frame), dtype=np.int64), 1
         for position, feature in enumerate(self.features):
             codes[:, position] = feature.codes(frame[feature.name])
-            if span > 2**55:
-                key, span = pd.factorize(key)[0], len(frame)
-            key, span = key * feature.size + codes[:, position], span * feature.size
-        index, keys = pd.factorize(key)
-        example = np.empty(len(keys), dtype=np.intp)
-        example[index] = np.arange(len(index))
+        sizes = (feature.size for feature in self.features)
+        example, index = distinct_rows(len(frame), zip(codes.T, sizes, strict=True))
         return Contexts(codes[example], index)
 
     def design(self, codes: Integers) -> Floats:
@@ -133,8 +133,21 @@ class Encoder:
         ]
 
 
+def distinct_rows(rows: int, columns: Iterable[tuple[Integers, int]]) -> tuple[Integers, Integers]:
+    """For columns of codes, each with its size: one row of each distinct kind, and every row's kind."""
+    key, span = np.zeros(rows, dtype=np.int64), 1
+    for codes, size in columns:
+        if span * size > 2**62:
+            key, span = pd.factorize(key)[0], rows
+        key, span = key * size + codes, span * size
+    index, keys = pd.factorize(key)
+    example = np.empty(len(keys), dtype=np.intp)
+    example[index] = np.arange(rows)
+    return example, index
+
+
 def bin_edges(values: Floats, weights: Floats, bins: int = BINS) -> list[float]:
-    """Cuts between distinct values: all of them if they are few, else those nearest to the quantiles."""
+    """The values that end a bin: all if they are few, else those nearest to the quantiles."""
     distinct, found_at = np.unique(values, return_inverse=True)
     below = np.cumsum(np.bincount(found_at, weights))[:-1]
     total = weights.sum()
@@ -143,11 +156,7 @@ def bin_edges(values: Floats, weights: Floats, bins: int = BINS) -> list[float]:
         quantiles = total * np.arange(1, bins) / bins
         cuts = np.unique(np.rint(np.interp(quantiles, below, cuts)).astype(int))
     cuts = cuts[np.minimum(below[cuts], total - below[cuts]) >= _fewest_rows(total)]
-    # Rounding can put the midpoint of two neighbouring floats on the upper one.
-    middles = np.minimum(
-        distinct[cuts] / 2 + distinct[cuts + 1] / 2, np.nextafter(distinct[cuts + 1], -np.inf)
-    )
-    return [float(edge) for edge in middles]
+    return [float(edge) for edge in distinct[cuts]]
 
 
 def _fewest_rows(total: float) -> float:

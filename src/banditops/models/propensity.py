@@ -1,15 +1,14 @@
-"""Estimates the logging policy from its choices, one day at a time.
-
-A bandit changes every day, so a model pooled over days is biased.
-"""
+"""Learns the logging policy from one day's choices. A bandit changes daily, so a pooled fit is biased."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
@@ -18,10 +17,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from banditops.arrays import Floats, Integers
 from banditops.logs.counts import Counts
-from banditops.models.encoding import Contexts, Encoder
+from banditops.models.encoding import Encoder, Feature
 from banditops.models.sampling import keep_rewarded
+from banditops.models.settings import PropensityModel
 
 MOST_CELLS = 20_000
+MOST_TILT = 2.0
 
 
 class Sample(NamedTuple):
@@ -30,26 +31,37 @@ class Sample(NamedTuple):
     weight: Floats
 
 
-def add_estimated_propensities(counts: Counts) -> Counts:
-    """Gives each cell the fitted chance of the arm that was shown, unless it has one already."""
-    if "estimated_propensity" in counts.cells:
-        return counts
-    chances = np.empty(len(counts.cells))
-    for day in range(counts.day.max() + 1):
-        cells = np.flatnonzero(counts.day == day)
-        frame, rows = counts.contexts.iloc[cells], counts["n"][cells]
-        encoder = Encoder.fit(frame, counts.context_kinds, rows)
-        arm = pd.factorize(counts.arm[cells], sort=True)[0]
-        half = counts["fold"][cells].astype(int) % 2
-        chances[cells] = _one_day(encoder, encoder.encode(frame), arm, half, rows)
-    counts.cells["estimated_propensity"] = chances
-    return counts
+def from_features(counts: Counts, cells: Integers, model: PropensityModel) -> Floats:
+    """Each cell's fitted chance of the arm that was shown."""
+    rows = counts["n"][cells]
+    # These events did happen, which a model fitted on a sample may deny.
+    return np.maximum(_chance_of_shown(counts, cells, rows, model), rows / rows.sum())
 
 
-def _one_day(encoder: Encoder, contexts: Contexts, arm: Integers, half: Integers, rows: Floats) -> Floats:
+def relative_to_logged(counts: Counts, cells: Integers, model: PropensityModel) -> Floats:
+    """Each cell's fitted chance of the shown arm over the logged one.
+
+    Weighted by right propensities, the arms are equally likely in every context. So the truth is the
+    simplest member of every learner's family.
+    """
+    weights, eligible = counts["w"][cells], counts.eligible(cells)
+    choices = len(np.unique(counts.arm[cells])) if eligible is None else eligible.sum(axis=1)
+    fitted = _chance_of_shown(counts, cells, weights * weights.sum() / counts["ww"][cells].sum(), model)
+    return np.clip(fitted * choices, 1 / MOST_TILT, MOST_TILT)
+
+
+def _chance_of_shown(counts: Counts, cells: Integers, rows: Floats, model: PropensityModel) -> Floats:
     """Half the day picks a learner by its fit to the other half. That learner then fits the whole day."""
-    arms = int(arm.max()) + 1
-    shares = np.bincount(arm, rows) / rows.sum()
+    frame, half, eligible = counts.contexts.iloc[cells], counts.half[cells], counts.eligible(cells)
+    arm, present = pd.factorize(counts.arm[cells], sort=True)
+    arms, encoder = len(present), Encoder.fit(frame, counts.context_kinds, counts["n"][cells])
+    offered: dict[int, int] = {}  # for each arm that some requests could not get, its column of codes
+    if eligible is not None:
+        for index in np.flatnonzero(~eligible[:, present].all(axis=0)).tolist():
+            offered[index], name = len(encoder.features), f"\0{index}"
+            frame = pd.concat([frame, pd.Series(eligible[:, present[index]], frame.index, name=name)], axis=1)
+            encoder = Encoder([*encoder.features, Feature(name, edges=[0.0])])
+    contexts, shares = encoder.encode(frame), np.bincount(arm, rows) / rows.sum()
     if not encoder.features or len(np.unique(arm[half == 0])) < 2 or not half.any():
         return shares[arm]
 
@@ -63,10 +75,11 @@ def _one_day(encoder: Encoder, contexts: Contexts, arm: Integers, half: Integers
         weight = total[kept] * weight / np.average(weight, weights=total[kept])
         return Sample(contexts.codes[context[kept]], shown[kept], weight)
 
-    def chances(model: Pipeline, codes: Integers) -> Floats:
-        every_arm = np.zeros((len(codes), arms))
-        every_arm[:, model.classes_] = model.predict_proba(codes)
-        return every_arm
+    def chances(learner: Pipeline, codes: Integers) -> Floats:
+        every_arm = np.full((len(codes), arms), 1e-12)
+        every_arm[:, learner.classes_] += learner.predict_proba(codes)
+        every_arm[:, list(offered)] *= codes[:, list(offered.values())]
+        return every_arm / every_arm.sum(axis=1, keepdims=True)
 
     train, test, whole = sample(half == 0), sample(half == 1), sample(slice(None))
 
@@ -75,15 +88,14 @@ def _one_day(encoder: Encoder, contexts: Contexts, arm: Integers, half: Integers
         # A little of the overall shares keeps one unseen arm from deciding the contest.
         return float(test.weight @ np.log(0.999 * fitted + 0.001 * shares[test.shown]))
 
-    model = _fit(max(_learners(encoder, whole.weight.sum() / arms), key=held_out_fit), whole)
+    best = _fit(max(_learners(encoder, whole.weight.sum() / arms, model), key=held_out_fit), whole)
     fitted = np.empty(len(arm))
     for chunk, codes, found_at in contexts.chunks():
-        fitted[chunk] = chances(model, codes)[found_at, arm[chunk]]
-    # These events did happen, which a model fitted on a sample may deny.
-    return np.maximum(fitted, rows / rows.sum())
+        fitted[chunk] = chances(best, codes)[found_at, arm[chunk]]
+    return fitted
 
 
-def _learners(encoder: Encoder, rows_per_arm: float) -> list[Pipeline]:
+def _learners(encoder: Encoder, rows_per_arm: float, model: PropensityModel) -> list[Pipeline]:
     """From no use of the features, through smooth policies, to sharp rules with interactions."""
 
     def for_regression(codes: Integers) -> csr_matrix:
@@ -95,21 +107,34 @@ def _learners(encoder: Encoder, rows_per_arm: float) -> list[Pipeline]:
     def for_trees(codes: Integers) -> Floats:
         return np.hstack(encoder.tree_blocks(codes))
 
+    def pipelines(inputs: Callable[[Integers], Any] | None, *models: Any) -> list[Pipeline]:
+        return [Pipeline([("inputs", FunctionTransformer(inputs)), ("model", each)]) for each in models]
+
     leaves = sorted({min(0.5, max(1 / 512, each / rows_per_arm)) for each in (50, 200)})
-    learners = [
-        (None, DummyClassifier()),
-        *((for_regression, LogisticRegression(C=strength, max_iter=60)) for strength in (0.05, 2.0)),
-        *(
-            (
-                for_trees,
-                DecisionTreeClassifier(criterion="log_loss", min_weight_fraction_leaf=leaf, random_state=0),
-            )
-            for leaf in leaves
+    trees = [
+        {"criterion": "log_loss", "min_weight_fraction_leaf": leaf, "random_state": 0} for leaf in leaves
+    ]
+    boosting = {"min_samples_leaf": 1, "l2_regularization": 10.0, "early_stopping": False, "random_state": 0}
+    logistic = pipelines(for_regression, *(LogisticRegression(C=each, max_iter=60) for each in (0.05, 2.0)))
+    families = {
+        "auto": logistic + pipelines(for_trees, *(DecisionTreeClassifier(**tree) for tree in trees)),
+        "logistic": logistic,
+        "boosting": pipelines(
+            for_trees,
+            *(
+                HistGradientBoostingClassifier(
+                    max_iter=rounds, max_depth=depth, learning_rate=0.3, **boosting
+                )
+                for rounds, depth in ((10, 2), (25, 4))
+            ),
         ),
-    ]
-    return [
-        Pipeline([("inputs", FunctionTransformer(inputs)), ("model", model)]) for inputs, model in learners
-    ]
+        # Cells are not rows, so drawing them at random would not be a bootstrap.
+        "forest": pipelines(
+            for_trees,
+            *(RandomForestClassifier(30, max_features=0.7, bootstrap=False, **tree) for tree in trees),
+        ),
+    }
+    return pipelines(None, DummyClassifier()) + families[model]
 
 
 def _fit(learner: Pipeline, sample: Sample) -> Pipeline:

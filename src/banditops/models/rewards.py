@@ -4,18 +4,20 @@ A Bayesian logistic regression on counts. Every arm has its own coefficients, dr
 spread that is learned for each feature: a feature that affects all arms alike costs no exploration.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from banditops.arrays import Floats, Integers, Mask
-from banditops.logs.counts import Counts
+from banditops.logs.counts import Counts, positions
 from banditops.models.encoding import Contexts, Encoder
 from banditops.models.sampling import keep_rewarded
 
 MOST_CELLS = 100_000
 MOST_STEPS = 40
+TOLERANCE = 0.02  # in log-odds
 # Prior variances on the log-odds scale.
 SHARED_INTERCEPT_VARIANCE = 25.0
 SHARED_EFFECT_VARIANCE = 0.5
@@ -30,6 +32,9 @@ class RewardModel:
     covariance: Floats  # arm, coefficient, coefficient; given the shared coefficients
     low: float
     high: float
+    spread: Floats | None = (
+        None  # the prior variance between arms for each feature, to start another fit from
+    )
 
     def rewards(self, codes: Integers) -> Floats:
         """The expected reward of every arm in each context."""
@@ -57,32 +62,42 @@ def fit_rewards(
     contexts: Contexts,
     *,
     cells: Mask,
-    arm: Integers,
-    arms: int,
+    arms: Sequence[str] | None = None,
     interactions: bool = True,
+    start: RewardModel | None = None,
+    most: int = MOST_CELLS,
 ) -> RewardModel:
     """Fits the chosen `cells`. Without `interactions`, arms differ by one odds ratio in every context."""
     low, high = counts.reward_range
+    arm, arms = (counts.arm, counts.arms) if arms is None else (positions(counts.cells["arm"], arms), arms)
+    cells = cells & (arm >= 0)
     pair_of_cell, pairs = pd.factorize(arm[cells] * len(contexts.codes) + contexts.index[cells], sort=True)
     trials = np.bincount(pair_of_cell, counts["n"][cells])
     successes = (np.bincount(pair_of_cell, counts["r"][cells]) - low * trials) / (high - low)
-    kept, weight = keep_rewarded(trials, successes, MOST_CELLS)
+    kept, weight = keep_rewarded(trials, successes, most)
     pair_arm, pair_context = np.divmod(pairs[kept], len(contexts.codes))
     weight = weight / dispersion(counts)
-    mean, covariance = _laplace(
+    mean, covariance, spread = _laplace(
         encoder,
         encoder.design(contexts.codes[pair_context]),
-        np.searchsorted(pair_arm, np.arange(arms + 1)),
+        np.searchsorted(pair_arm, np.arange(len(arms) + 1)),
         trials[kept] * weight,
         successes[kept] * weight,
         interactions,
+        start,
     )
-    return RewardModel(encoder, mean, covariance, low, high)
+    return RewardModel(encoder, mean, covariance, low, high, spread)
 
 
 def _laplace(
-    encoder: Encoder, design: Floats, bounds: Integers, trials: Floats, successes: Floats, interactions: bool
-) -> tuple[Floats, Floats]:
+    encoder: Encoder,
+    design: Floats,
+    bounds: Integers,
+    trials: Floats,
+    successes: Floats,
+    interactions: bool,
+    start: RewardModel | None,
+) -> tuple[Floats, Floats, Floats]:
     """Newton's method. Arms are independent given the shared coefficients, so a step is linear in arms."""
     arms, owner = len(bounds) - 1, encoder.owner
     rate = (successes.sum() + 0.5) / (trials.sum() + 1)
@@ -91,7 +106,10 @@ def _laplace(
     free = (np.arange(owner[-1] + 1) == 0) | interactions
     spread = np.where(free, ARM_SPREAD_GUESS, NO_SPREAD)
     mean = np.tile(prior_mean, (arms, 1))
+    if start is not None and start.spread is not None:
+        mean, spread = start.mean.copy(), start.spread
     curvature, pull = np.empty((arms, encoder.width, encoder.width)), np.empty_like(mean)
+    seen = np.flatnonzero(design.any(axis=0))
 
     for _ in range(MOST_STEPS):
         for arm in range(arms):
@@ -104,10 +122,13 @@ def _laplace(
             pull[arm] = (information * log_odds + successes[rows] - trials[rows] * chance) @ design[rows]
 
         tie = 1 / spread[owner]
-        covariance = np.linalg.inv(curvature + np.diag(tie))
+        # A level without data keeps its prior, and the inverse is most of the work on wide logs.
+        covariance = np.tile(np.diag(spread[owner]), (arms, 1, 1))
+        precision = curvature[:, seen[:, None], seen] + np.diag(tie[seen])
+        covariance[:, seen[:, None], seen] = np.linalg.inv(precision)
         alone = np.einsum("aij,aj->ai", covariance, pull)
         shared = np.linalg.solve(
-            np.diag(prior_precision) + tie[:, None] * (covariance @ curvature).sum(axis=0),
+            np.diag(prior_precision + arms * tie) - np.outer(tie, tie) * covariance.sum(axis=0),
             prior_precision * prior_mean + tie * alone.sum(axis=0),
         )
         target = alone + covariance @ (tie * shared)
@@ -119,9 +140,9 @@ def _laplace(
 
         step = np.abs(target - mean).max()
         mean += (target - mean) / max(1.0, step)  # a full step from far away overshoots
-        if step < 0.005:
+        if step < TOLERANCE:
             break
-    return mean, covariance
+    return mean, covariance, spread
 
 
 def _logistic(log_odds: Floats) -> Floats:

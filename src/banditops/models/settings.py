@@ -1,4 +1,22 @@
-"""The bandit's defaults, apart from the model so that reading a workspace's settings stays quick."""
+"""Defaults and names, apart from the models so that reading a workspace's settings stays quick."""
+
+from collections.abc import Iterable, Mapping, Sized
+from math import prod
+from typing import Literal, get_args
+
+from banditops.errors import SettingsError
 
 EXPLORATION = 0.1
 POSTERIOR_SCALE = 0.5
+
+PropensityModel = Literal["auto", "logistic", "boosting", "forest"]
+PROPENSITY_MODELS: tuple[str, ...] = get_args(PropensityModel)
+
+RESERVED_NAMES = frozenset({"uniform", "production"})
+MOST_CANDIDATES = 1000
+
+
+def require_few_candidates(grids: Iterable[Mapping[str, Sized]]) -> None:
+    """Each candidate has a grid, which is empty for a single one."""
+    if (total := sum(prod(map(len, grid.values())) for grid in grids)) > MOST_CANDIDATES:
+        raise SettingsError(f"{total:,} candidates are more than the limit of {MOST_CANDIDATES:,}.")

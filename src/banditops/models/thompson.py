@@ -4,7 +4,8 @@ import numpy as np
 
 from banditops.arrays import Floats
 
-GRID = np.linspace(0, 1, 33)
+# Finer at the start, which is where any narrow distribution that can win lies.
+GRID = np.linspace(0, 1, 33) ** 2
 
 
 def chance_of_best(mean: Floats, deviation: Floats) -> Floats:

@@ -1,10 +1,9 @@
-"""The bandits and candidates that a workspace's settings describe, and its model versions."""
+"""The bandits that a workspace's settings describe, and its model versions."""
 
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from banditops.analysis.policies import Candidate
 from banditops.health import Check
 from banditops.models.bandit import Bandit
 from banditops.workspace.manifest import Record
@@ -23,16 +22,6 @@ def new_bandit(
     }
     chosen = settings.bandit.model_dump(exclude={"window_days"}, exclude_none=True)
     return Bandit(**(everything | chosen | (changes.model_dump(exclude_unset=True) if changes else {})))
-
-
-def candidates(settings: Settings, logged_arms: Sequence[str]) -> dict[str, Candidate]:
-    found: dict[str, Candidate] = {}
-    for name, candidate in settings.candidates.items():
-        if candidate.bandit is not None:
-            found[name] = new_bandit(settings, logged_arms, candidate.bandit)
-        else:
-            found[name] = candidate.rule if candidate.rule is not None else candidate.shares or {}
-    return found
 
 
 def load_model(warehouse: Warehouse, day: date) -> Bandit:

@@ -24,6 +24,7 @@ MEANINGS = {
     "propensity": "the probability that the arm was drawn with; estimated if absent",
     "slot": "the position, where one request shows several arms",
     "id": "the request's id, which lets repeated rows be caught",
+    "eligible": "the arms that the request could get, as a list or as a,b,c; all of them if absent",
 }
 
 

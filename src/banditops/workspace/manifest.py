@@ -5,7 +5,7 @@ import json
 import os
 from datetime import date
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
@@ -15,8 +15,8 @@ from banditops.health import Check
 FORMAT = 1
 MANIFEST = Path("warehouse/manifest.json")
 
-Step = Literal["ingest", "count", "update", "analyze", "evaluate"]
-STEPS: tuple[Step, ...] = ("ingest", "count", "update", "analyze", "evaluate")
+Step = Literal["ingest", "bin", "count", "update", "analyze", "evaluate"]
+STEPS: tuple[Step, ...] = get_args(Step)
 
 
 class Part(BaseModel):
@@ -48,6 +48,8 @@ class Record(BaseModel):
     inputs: str
     files: dict[str, list[str]]
     checks: list[Check] = []
+    side_files: dict[str, str] = {}  # the stamp of each file of a candidate's that the step read
+    bins: dict[str, list[float]] = {}
 
 
 class Manifest(BaseModel):

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from datetime import date, datetime, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from banditops.errors import NoDataError, SettingsError
 from banditops.workspace.manifest import Step, fingerprint
 from banditops.workspace.reports import is_published
-from banditops.workspace.sources import files_to_read, parts_by_day
+from banditops.workspace.sources import files_to_read, parts_by_day, stamp
 from banditops.workspace.warehouse import Warehouse
 
 ONE_DAY = timedelta(days=1)
@@ -33,7 +34,9 @@ def today(warehouse: Warehouse) -> date:
 def window(warehouse: Warehouse, step: Step, day: date) -> list[date]:
     """The ingested days that a step reads for its result on `day`."""
     settings = warehouse.settings
-    length = {"count": 1, "update": settings.bandit.window_days}.get(step, settings.analysis.window_days)
+    length = {"bin": 1, "count": 1, "update": settings.bandit.window_days}.get(
+        step, settings.analysis.window_days
+    )
     days = (day - back * ONE_DAY for back in reversed(range(length)))
     return [earlier for earlier in days if earlier in warehouse.manifest.steps["ingest"]]
 
@@ -43,22 +46,43 @@ def inputs(warehouse: Warehouse, step: Step, day: date) -> str:
     settings, steps = warehouse.settings, warehouse.manifest.steps
     if step == "ingest":
         assert settings.simulation is not None, "log files have fingerprints of their own"
-        model = steps["update"].get(day - ONE_DAY)
+        serving = steps["update"].get(day - ONE_DAY)
         world = settings.simulation.model_dump(exclude={"last_day"})
-        return fingerprint(world, settings.timezone, model.inputs if model else settings.bandit)
+        return fingerprint(world, settings.timezone, serving.inputs if serving else settings.bandit)
     events = [(earlier, steps["ingest"][earlier].inputs) for earlier in window(warehouse, step, day)]
-    own = {
-        "count": settings.rules,
+    model = settings.analysis.propensity_model
+    own: object = {
         "update": settings.bandit,
-        "analyze": None,
-        "evaluate": (settings.candidates, settings.bandit),
-    }
-    return fingerprint(events, settings.columns.features, own[step])
+        "analyze": model,
+        "evaluate": (model, settings.analysis.suggest, settings.candidates, settings.bandit),
+    }.get(step)
+    if step == "bin":
+        own = earlier_bins(warehouse, day)
+    elif step == "count":
+        own = model, settings.candidates, steps["bin"][day].bins
+    return fingerprint(events, settings.columns.features, own)
+
+
+def earlier_bins(warehouse: Warehouse, day: date) -> dict[str, list[float]]:
+    records = warehouse.manifest.steps["bin"]
+    previous = max((earlier for earlier in records if earlier < day), default=None)
+    return {} if previous is None else records[previous].bins
+
+
+def side_files(warehouse: Warehouse, step: Step) -> dict[str, str]:
+    """The candidates' own files that a step reads, each with its stamp."""
+    candidates = warehouse.settings.candidates.values()
+    names = {"count": [each.table for each in candidates], "evaluate": [each.file for each in candidates]}
+    return {name: stamp(warehouse.root / Path(name).expanduser()) for name in names.get(step, ()) if name}
 
 
 def is_current(warehouse: Warehouse, step: Step, day: date) -> bool:
     record = warehouse.manifest.steps[step].get(day)
-    return record is not None and record.inputs == inputs(warehouse, step, day)
+    if record is None or record.inputs != inputs(warehouse, step, day):
+        return False
+    # A table of choices grows every day, which must not redo every earlier report.
+    settled = step == "evaluate" and day < max(warehouse.manifest.steps["ingest"])
+    return settled or record.side_files == side_files(warehouse, step)
 
 
 def days_to_do(warehouse: Warehouse, step: Step, named: Sequence[date] = ()) -> list[date]:

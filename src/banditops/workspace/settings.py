@@ -21,7 +21,13 @@ from pydantic import (
 
 from banditops.errors import SettingsError, WorkspaceError, suggestion
 from banditops.logs.columns import MAX_ARMS, Columns
-from banditops.models.settings import EXPLORATION, POSTERIOR_SCALE
+from banditops.models.settings import (
+    EXPLORATION,
+    POSTERIOR_SCALE,
+    RESERVED_NAMES,
+    PropensityModel,
+    require_few_candidates,
+)
 
 FILE_NAME = "banditops.toml"
 NOT_IN_NAMES = "/%&><"
@@ -80,6 +86,8 @@ class BanditSettings(BanditChanges):
 
 class AnalysisSettings(Section):
     window_days: int = Field(default=28, ge=1, le=3660)
+    propensity_model: PropensityModel = "auto"
+    suggest: bool = True
 
 
 class ScheduleSettings(Section):
@@ -99,6 +107,15 @@ class CandidateSettings(Section):
     rule: str | None = None
     shares: dict[str, float] | None = None
     bandit: BanditChanges | None = None
+    function: str | None = None
+    table: str | None = Field(default=None, min_length=1)
+    grid: dict[str, list[Any]] | None = None
+
+    @property
+    def file(self) -> str | None:
+        """The file that holds its table or its function, if one does."""
+        source = (self.function or "").rpartition(":")[0]
+        return source if source.endswith(".py") else self.table
 
     @model_validator(mode="before")
     @classmethod
@@ -107,8 +124,10 @@ class CandidateSettings(Section):
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if len(self.model_fields_set) != 1:
-            raise ValueError("a candidate has exactly one of `rule`, `shares` and `bandit`")
+        if len(self.model_fields_set - {"grid"}) != 1:
+            raise ValueError(
+                "a candidate has exactly one of `rule`, `shares`, `bandit`, `function` and `table`"
+            )
         return self
 
 
@@ -125,12 +144,6 @@ class Settings(Section):
     @property
     def columns(self) -> Columns:
         return self.logs or SIMULATED_COLUMNS
-
-    @property
-    def rules(self) -> list[str]:
-        return sorted(
-            {candidate.rule for candidate in self.candidates.values() if candidate.rule is not None}
-        )
 
     @field_validator("name")
     @classmethod
@@ -152,8 +165,9 @@ class Settings(Section):
     def _consistent(self) -> Self:
         if (self.logs is None) == (self.simulation is None):
             raise ValueError("a workspace has either [logs] or [simulation]")
-        if reserved := {"uniform", "production"}.intersection(self.candidates):
-            raise ValueError(f"candidates: {reserved.pop()!r} is always evaluated, so choose another name")
+        if reserved := RESERVED_NAMES.intersection(self.candidates):
+            raise ValueError(f"candidates: {min(reserved)!r} is always evaluated, so choose another name")
+        require_few_candidates(each.grid or {} for each in self.candidates.values())
         for feature in self.bandit.features or ():
             if feature not in self.columns.features:
                 hint = suggestion(feature, self.columns.features)

@@ -48,17 +48,17 @@ def files_to_read(warehouse: Warehouse, days: Collection[date] = ()) -> dict[str
         name: path
         for name, path in present.items()
         if (known := sources.get(name)) is None
-        or (known.stamp, known.reading) != (_stamp(path), reading)
+        or (known.stamp, known.reading) != (stamp(path), reading)
         or any(part.day in days for part in known.parts)
     }
 
 
 def read_source(warehouse: Warehouse, name: str, path: Path) -> Source:
     logs, timezone = _log_settings(warehouse), warehouse.settings.timezone
-    stamp = _stamp(path)  # first, so that a file which grows meanwhile is read again
+    version = stamp(path)  # first, so that a file which grows meanwhile is read again
     with connect(timezone) as connection, open_log(connection, path, logs.names, logs.encoding) as table:
         parts = store_parts(connection, warehouse, table, name)
-    return Source(stamp=stamp, reading=_reading(warehouse), timezone=timezone, parts=parts)
+    return Source(stamp=version, reading=_reading(warehouse), timezone=timezone, parts=parts)
 
 
 def adopt_sources(warehouse: Warehouse, fresh: dict[str, Source]) -> None:
@@ -138,7 +138,10 @@ def _reading(warehouse: Warehouse) -> str:
     return fingerprint(_log_settings(warehouse).model_dump(exclude={"path"}), warehouse.settings.timezone)
 
 
-def _stamp(path: Path) -> str:
+def stamp(path: Path) -> str:
+    """Changes when the file does."""
+    if not path.exists():
+        return "missing"
     status = path.stat()
     return f"{status.st_size}:{status.st_mtime_ns}"
 

@@ -1,0 +1,3 @@
+-- One row for each of `contexts`: the position of the rule's arm from 1, or 0 where it is none of these.
+select coalesce(list_position([{{ arms | map("literal") | join(", ") }}], {{ rule }}), 0)::smallint as arm
+from contexts

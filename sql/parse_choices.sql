@@ -1,0 +1,13 @@
+-- One row for each distinct row of a table of choices.
+{% set numbered = false %}
+with checked as (
+{% include "checked_values.sql" %}
+
+)
+
+select distinct
+    {% for field in fields %}
+    checked.value_{{ loop.index0 }} as {{ field.name | identifier }},
+    {% endfor %}
+    bad_field
+from checked

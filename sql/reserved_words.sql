@@ -1,0 +1,1 @@
+select keyword_name from duckdb_keywords() where keyword_category != 'unreserved'

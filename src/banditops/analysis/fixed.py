@@ -1,0 +1,135 @@
+"""Policies that learn nothing from the log: rules, arm shares, functions and tables of choices."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from banditops.analysis.candidates import Function
+from banditops.analysis.policies import Past, Policy
+from banditops.arrays import Floats, Integers
+from banditops.database import Connection, connect, render
+from banditops.errors import CandidateError, listing
+from banditops.logs.choices import Choices
+from banditops.logs.columns import SQL_TYPES
+from banditops.logs.counts import Counts, positions
+from banditops.logs.rules import compile_rule
+from banditops.models.encoding import label
+
+SUM_TOLERANCE = 1e-6
+
+
+class FixedPolicies:
+    """Rules and functions are asked once for each distinct context, however many cells share it."""
+
+    def __init__(self, counts: Counts) -> None:
+        self._counts = counts
+
+    @cached_property
+    def _contexts(self) -> tuple[pd.DataFrame, Integers]:
+        return self._counts.exact_contexts()
+
+    @cached_property
+    def _connection(self) -> Connection:
+        types = {name: SQL_TYPES[kind] for name, kind in self._counts.features.items()}
+        connection = connect().register("frame", self._contexts[0])
+        return connection.execute(render("load_contexts", features=types))
+
+    def rule(self, text: str) -> Policy:
+        counts, index = self._counts, self._contexts[1]
+        sql = compile_rule(text, counts.features).sql
+        query = render("apply_rule", rule=sql, arms=counts.arms)
+        arm = self._connection.execute(query).fetchnumpy()["arm"] - 1
+        if (arm < 0).any():
+            given = [
+                name for (name,) in self._connection.execute(render("rule_choices", rule=sql)).fetchall()
+            ]
+            require_logged(counts, [name for name in given if name is not None])
+            missing = counts["n"][arm[index] < 0].sum()
+            raise CandidateError(
+                f"the rule gives no arm for {missing:,.0f} requests. Does it lack an `else`?"
+            )
+        return Policy(lambda _, cells: arm[index[cells]], rule=text)
+
+    def shares(self, shares: Mapping[str, float]) -> Policy:
+        chances = as_probabilities(self._counts, pd.DataFrame([dict(shares)]))
+        return Policy(lambda _, cells: np.broadcast_to(chances, (len(cells), chances.shape[1])))
+
+    def function(self, function: Function) -> Policy:
+        contexts, index = self._contexts
+        # Candidates are written for plain text, whatever type the events had.
+        contexts = contexts.astype(dict.fromkeys(contexts.select_dtypes("category"), object))
+        if contexts["slot"].isna().all():
+            contexts = contexts.drop(columns="slot")
+
+        def decide(_: Past, cells: Integers) -> Floats:
+            found_at, found = pd.factorize(index[cells])
+            try:
+                table = function(contexts.iloc[found].reset_index(drop=True))
+            except CandidateError:
+                raise
+            except Exception as error:  # the user's code: its failure is this candidate's alone
+                raise CandidateError(f"the function raised {error!r}") from error
+            if not isinstance(table, pd.DataFrame) or len(table) != len(found):
+                raise CandidateError(
+                    "the function must return a DataFrame, one row a context and one column an arm"
+                )
+            labels = table.index
+            if pd.api.types.is_integer_dtype(labels) and labels.sort_values().equals(
+                pd.RangeIndex(len(found))
+            ):
+                table = table.sort_index()  # a groupby or a sort moves rows but keeps their labels
+            return as_probabilities(self._counts, table)[found_at]
+
+        return Policy(decide)
+
+    def table(self, choices: Choices) -> Policy:
+        """Scored on the days that it covers. A gap within a day could depend on the outcome."""
+        counts, columns = self._counts, list(choices.columns.values())
+        if columns[0] not in counts.cells:
+            raise CandidateError("its table changed during the run, and the next run will read it")
+        covered = counts.cells[columns].notna().any(axis=1).to_numpy()
+        scope = np.isin(counts.day, counts.day[covered])
+        if not covered.any() or not covered[scope].all():
+            day = counts.cells["day"][~covered & (scope | ~covered.any())].max()
+            missing = counts["n"][~covered & (scope | ~covered.any())].sum()
+            where = "" if pd.isna(day) else f", the last on {day:%Y-%m-%d}"
+            raise CandidateError(
+                f"its table has no choice for {missing:,.0f} requests{where}. It must cover whole days, "
+                f"matched by {listing(choices.keys)}"
+            )
+        if choices.arms is None:
+            require_logged(counts, list(counts.cells[columns[0]].dropna().unique()))
+            arm = np.maximum(positions(counts.cells[columns[0]], counts.arms), 0)
+            return Policy(lambda _, cells: arm[cells], scope)
+        table = counts.cells[columns].set_axis(choices.arms, axis=1).fillna(0.0)
+        # Cells outside the scope borrow the row of one inside. They are not scored.
+        source = np.where(scope, np.arange(len(scope)), scope.argmax())
+        return Policy(lambda _, cells: as_probabilities(counts, table.iloc[source[cells]]), scope)
+
+
+def as_probabilities(counts: Counts, table: pd.DataFrame) -> Floats:
+    """The table's rows with one column for each logged arm."""
+    try:
+        values = table.to_numpy(dtype=float)
+    except (TypeError, ValueError):
+        raise CandidateError("its probabilities are not all numbers") from None
+    if (values < 0).any():
+        raise CandidateError(f"it has a negative probability, {values.min():g}")
+    totals = values.sum(axis=1)
+    worst = totals[np.abs(totals - 1).argmax()]
+    if not math.isclose(worst, 1, abs_tol=SUM_TOLERANCE):
+        raise CandidateError(f"its probabilities sum to {worst:.7g}, not to 1")
+    used = {at: label(arm) or "" for at, arm in enumerate(table.columns) if values[:, at].any()}
+    require_logged(counts, list(used.values()))
+    chances = np.zeros((len(table), len(counts.arms)))
+    for at, arm in used.items():
+        chances[:, counts.arms.index(arm)] += values[:, at] / totals
+    return chances
+
+
+def require_logged(counts: Counts, arms: Sequence[str]) -> None:
+    if unknown := sorted(set(arms) - set(counts.arms)):
+        raise CandidateError(f"it picks {listing(unknown)}, but the logged arms are {listing(counts.arms)}")

@@ -1,0 +1,67 @@
+"""Bandits as policies. Each is retrained before a day is scored, so its own training does not count."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from banditops.analysis.fixed import as_probabilities, require_logged
+from banditops.analysis.policies import Past, Policy
+from banditops.arrays import Floats, Integers, Mask
+from banditops.errors import CandidateError, LogError
+from banditops.logs.counts import Counts, positions
+from banditops.models.bandit import Bandit
+
+
+def bandit_policy(counts: Counts, bandit: Bandit) -> Policy:
+    def probabilities(trained: Bandit, cells: Integers, eligible: Mask | None) -> Floats:
+        return as_probabilities(counts, trained.probabilities(counts.contexts.iloc[cells], eligible))
+
+    return _retrained(counts, bandit, probabilities)
+
+
+def greedy_policy(counts: Counts, bandit: Bandit) -> Policy:
+    """The arm with the highest expected reward. The second slot gets the second best, and so on."""
+    logged = [arm for arm in bandit.arms if arm in counts.arms]
+    bandit = Bandit(**{**bandit.settings, "arms": logged or counts.arms})
+    place, rank = np.array([counts.arms.index(arm) for arm in bandit.arms]), slot_ranks(counts)[1]
+
+    def best(trained: Bandit, cells: Integers, eligible: Mask | None) -> Integers:
+        rewards = trained.expected_rewards(counts.contexts.iloc[cells])
+        if eligible is not None:
+            rewards = np.where(eligible, rewards, -np.inf)
+        if not counts.has_slots:
+            return place[rewards.argmax(axis=1)]
+        order = np.argsort(-rewards, axis=1, kind="stable")
+        return place[order[np.arange(len(cells)), rank[cells] % len(place)]]
+
+    return _retrained(counts, bandit, best)
+
+
+def slot_ranks(counts: Counts) -> tuple[list[str], Integers]:
+    """The slots in order, as numbers if they are, and each cell's place in that order."""
+    slots = sorted(counts.cells["slot"].dropna().unique())
+    numbers = pd.to_numeric(pd.Series(slots, dtype=object), errors="coerce")
+    ordered = [slots[at] for at in np.argsort(numbers.to_numpy(float), kind="stable")]
+    return ordered, np.maximum(positions(counts.cells["slot"], ordered), 0)
+
+
+def _retrained(
+    counts: Counts, bandit: Bandit, act: Callable[[Bandit, Integers, Mask | None], Integers | Floats]
+) -> Policy:
+    try:
+        counts.kinds(bandit.features)
+    except LogError as error:
+        raise CandidateError(str(error).rstrip(".")) from None
+    require_logged(counts, bandit.arms)
+    place = [counts.arms.index(arm) for arm in bandit.arms]
+
+    def decide(past: Past, cells: Integers) -> Integers | Floats:
+        eligible = counts.eligible(cells)
+        if eligible is not None:
+            # With none of its arms eligible it picks one anyway, and the scorer defers to production.
+            eligible = eligible[:, place] | ~eligible[:, place].any(axis=1, keepdims=True)
+        return act(past.retrained(bandit), cells, eligible)
+
+    # On the first of several days it would have seen half the day, which production had not.
+    return Policy(decide, counts.day > 0 if counts.day.any() else None, learned=True)
