@@ -84,7 +84,8 @@ OTHERS = {
     "no floor, arms that swap": simulated(ctr=0.1, exploration=0, swap=True),
     "no floor, tangled effects": simulated(ctr=0.03, exploration=0, effect="tangled"),
     "revenue": simulated(as_revenue, ctr=0.1),
-    "no propensities": simulated(lambda problem: replace(problem, propensity=None), ctr=0.1),
-    "1/K logged": simulated(logging(lambda p: 0.25), ctr=0.1),
-    "the top propensity logged": simulated(logging(lambda p: 0.925), ctr=0.1),
+    "no propensities": simulated(
+        lambda problem: replace(problem, propensity=None), ctr=0.1, days=3, requests=4000
+    ),
+    "1/K logged": simulated(logging(lambda p: 0.25), ctr=0.1, days=3, requests=4000),
 }

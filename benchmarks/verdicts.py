@@ -52,7 +52,7 @@ def history(world: World, seed: int) -> pd.DataFrame:
     frame, rates, logs = draw.frame, draw.rates.to_numpy(), draw.logs()
     rules = [f"case when {test} then 'a{then}' else 'a{otherwise}' end" for test, then, otherwise in RULES]
     window = Window(logs.counts(needed_detail(rules, logs.features)))
-    fixed, days = FixedPolicies(window.counts), [window.counts.day == day for day in range(LOOKS)]
+    fixed, days = FixedPolicies(window.counts), [(window.counts.day == day).take for day in range(LOOKS)]
     policies = {
         (index, day): replace(policy, scope=days[day])
         for index, policy in enumerate(map(fixed.rule, rules))

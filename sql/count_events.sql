@@ -43,7 +43,7 @@ keyed as (
         {% endfor %}
         {% endfor %}
         {% if exact %}
-        "banditops:{{ "numbers" if detail.every_number else "rules" }}" as decision,
+        {{ '"banditops:numbers"' if detail.every_number else '"banditops:rules"' if detail.rules else 0 }} as decision,
         "banditops:numbers" as numbers,
         {% for name in exact %}
         decided.{{ name | identifier }} as exact_{{ position(name) }},
@@ -62,7 +62,7 @@ keyed as (
 )
 
 select
-    * exclude (r, w{% if exact %}, numbers{% for name in exact %}, exact_{{ position(name) }}{% endfor %}{% endif %}),
+    * exclude (r, w{% for name in exact %}, exact_{{ position(name) }}{% endfor %}{{ ", numbers" if exact and not detail.for_fitting }}),
     {% for name in exact %}
     arg_min_null(exact_{{ position(name) }}, numbers) as exact_{{ position(name) }},
     {% endfor %}

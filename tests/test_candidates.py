@@ -83,6 +83,26 @@ def test_tables_of_choices():
     assert result.verdicts.set_index("policy")["window_start"].dt.day.tolist() == [1, 1, 1, 1, 1, 3]
 
 
+def test_tables_that_differ_only_in_their_key_stay_apart():
+    frame = FRAME.assign(small=FRAME["size"] < 0.5)
+    logs = bo.Logs(frame, arm="arm", reward="click", propensity="p", features=["wide", "small"])
+    tables = {key: pd.DataFrame({key: [True, False], "arm": ["a3", "a0"]}) for key in logs.features}
+    tables["small"] = tables["small"].set_index("small", drop=False)
+    values = logged_ipw(bo.evaluate(logs, tables, suggest=False))
+    for key in tables:
+        assert values[key] == pytest.approx(by_hand(frame["arm"] == np.where(frame[key], "a3", "a0")))
+
+
+def test_a_function_sees_categories_as_the_frame_had_them():
+    def by_tier(contexts):
+        return pd.DataFrame({"a1": contexts["tier"] == 1, "a2": contexts["tier"] != 1})
+
+    frame = FRAME.assign(tier=pd.Categorical(FRAME.index % 3))
+    logs = bo.Logs(frame, arm="arm", reward="click", propensity="p", features=["tier"])
+    value = logged_ipw(bo.evaluate(logs, {"f": by_tier}, suggest=False))["f"]
+    assert value == pytest.approx(by_hand(frame["arm"] == np.where(frame["tier"] == 1, "a1", "a2")))
+
+
 def test_a_broken_table_fails_alone():
     broken = {
         "gap": (CHOICES[FRAME["click"] == 1], "must cover whole days"),

@@ -50,6 +50,7 @@ def test_policies_choose_among_the_eligible_arms_or_defer():
     assert values["rule"] == pytest.approx((weight * frame["click"]).mean())
     assert values["shares"] == pytest.approx(values["rule"])
     assert values["uniform"] == pytest.approx((frame["click"] / eligible.sum(axis=1) / frame["p"]).mean())
+    assert f"On {1 - eligible[:, 2].mean():.1%} its arms are not eligible" in result.verdicts["reason"][1]
     assert not result.errors and result.health[0].status == "ok"
     assert (result.values["unsupported"] == 0).all()
 

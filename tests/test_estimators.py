@@ -173,6 +173,6 @@ def test_shrinkage_lies_between_the_direct_method_and_dr_and_has_less_error():
 
 def test_sums_of_days_add_up_to_the_window(draw):
     window = Window(draw.logs().counts())
-    policies = {day: always(1, window.counts.day == day) for day in range(3)} | {"all": always(1)}
+    policies = {day: always(1, (window.counts.day == day).take) for day in range(3)} | {"all": always(1)}
     moments = {name: score["logged"].moments for name, score in score_policies(window, policies)[0].items()}
     assert (moments[0] + moments[1] + moments[2]).products == pytest.approx(moments["all"].products)

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,6 +101,12 @@ BROKEN = {
     "setting": ("current_setting('home_directory')", "features only"),
     "other table": ("events.reward", "features only"),
     "chance": ("case when random() < 0.5 then 'a0' else 'a1' end", "volatile"),
+    "integer division": ("case when size // 10 = 3 then 'a0' else 'a1' end", "floor(x / 10)"),
+    "number as text": ("case when size::text = '1' then 'a0' else 'a1' end", "Cast to int"),
+    "number in text": ("'a' || size", "Cast to int"),
+    "empty table": (pd.DataFrame(), "empty"),
+    "exit": (lambda contexts: sys.exit(), "SystemExit"),
+    "bad setting": (bo.Grid(bo.Bandit(["a0"]), seed=["x"]), "impossible value"),
     "empty grid": (bo.Grid("$arm", arm=[]), "no values"),
     "no kind": (3, "is not a rule"),
 }
@@ -107,8 +115,8 @@ BROKEN = {
 def test_a_broken_candidate_fails_alone():
     logs = draw_world(World(days=1, requests=2000), seed=0).logs()
     result = bo.evaluate(logs, {name: candidate for name, (candidate, _) in BROKEN.items()} | {"fine": BEST})
-    assert set(result.errors) == set(BROKEN)
-    verdicts = result.verdicts.set_index("policy")
+    assert {name.split("[")[0] for name in result.errors} == set(BROKEN)
+    verdicts = result.verdicts.set_index(result.verdicts["policy"].str.split("[").str[0])
     for name, (_, cause) in BROKEN.items():
         assert cause in verdicts.loc[name, "reason"], name
         assert verdicts.loc[name, "verdict"] == "undecided"

@@ -104,7 +104,7 @@ def test_a_propensity_that_uses_a_hidden_feature_is_kept():
 
 
 @pytest.mark.parametrize("propensity", ["p", None])
-@pytest.mark.parametrize("boundary", [lambda x: x > 0.5, lambda x: x > 0.43])
+@pytest.mark.parametrize("boundary", [lambda x: x > 0.5, lambda x: x > 0.43, lambda x: x > 0.06])
 def test_what_a_deterministic_log_never_tried_is_bounded(propensity, boundary):
     random = np.random.default_rng(0)
     x = random.random(20_000)
@@ -113,12 +113,9 @@ def test_what_a_deterministic_log_never_tried_is_bounded(propensity, boundary):
     frame = pd.DataFrame({"x": x, "arm": np.where(first, "a", "b"), "click": click, "p": 1.0})
     logs = bo.Logs(frame, arm="arm", reward="click", propensity=propensity, features=["x"])
     always_a = bo.arm_ctr(logs).query("headline").iloc[0]
-    # Without propensities, the bin that holds the boundary looks explored.
-    slack = 0.001 if propensity else 0.125
     assert np.isnan(always_a["estimate"])
-    assert always_a["unsupported"] == pytest.approx(1 - first.mean(), abs=slack)
-    assert always_a["ci_lower"] < 0.2 * (first.mean() + slack)
-    assert always_a["ci_upper"] > 1 - 0.8 * (first.mean() + slack)
+    assert always_a["unsupported"] == pytest.approx(1 - first.mean(), abs=0.001)
+    assert always_a["ci_lower"] < 0.2 * first.mean() and always_a["ci_upper"] > 1 - 0.8 * first.mean()
     result = bo.evaluate(logs, {"a": "'a'", "b": "'b'"})
     assert "promote" not in set(result.verdicts["verdict"])
     assert result.health[0].status == "warn" and "deterministic" in result.health[0].message

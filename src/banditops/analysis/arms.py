@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from banditops.analysis.policies import always
+from banditops.analysis.preparation import prepare
 from banditops.analysis.scoring import estimate_row, score_policies, weighted_rows
 from banditops.analysis.weights import FEWEST_EFFECTIVE_ROWS
 from banditops.analysis.window import Window
 from banditops.errors import listing
 from banditops.health import Check
+from banditops.logs.counts import NO_DETAIL
 
 if TYPE_CHECKING:
     from banditops.logs.frame import Logs
@@ -17,12 +19,12 @@ if TYPE_CHECKING:
 
 def arm_ctr(logs: "Logs") -> pd.DataFrame:
     """The rows of the `arm_ctr` report. Act on those marked `headline`."""
-    return correct_arms(Window(logs.counts()))
+    return correct_arms(prepare(logs.counts, NO_DETAIL, "auto"))
 
 
 def correct_arms(window: Window) -> pd.DataFrame:
     sets, index = window.counts.eligibility
-    policies = {arm: always(at, sets[index, at]) for at, arm in enumerate(window.counts.arms)}
+    policies = {arm: always(at, sets[index, at].take) for at, arm in enumerate(window.counts.arms)}
     scores, _ = score_policies(window, policies)
     rows = [
         {"segment": "all", "arm": arm, **row}

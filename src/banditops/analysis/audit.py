@@ -1,21 +1,23 @@
 """Whether the logged propensities can be those that the arms were drawn with."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from banditops.analysis.groups import by_arm, eligible_rows, groupings
+from banditops.analysis.groups import groupings, paired_groupings
 from banditops.arrays import Floats, Mask
+from banditops.errors import listing
 from banditops.health import Check
 from banditops.logs.counts import Counts
 from banditops.models.encoding import Contexts, Encoder
+from banditops.models.settings import CERTAIN_CHOICE, CERTAIN_SHARE
 
 NAME = "propensities"
 # Thousands of groups are tried, and a small excess is rounding rather than a bug.
 CERTAIN_Z = 5.0
 HARMFUL_EXCESS = 1.05
-CERTAIN_CHOICE = 0.99
 DOMINANT_WEIGHT = 0.1
 REMEDY = (
     "The headline estimates them from the features instead. Check that the log holds the probability that "
@@ -39,8 +41,7 @@ def audit_propensities(counts: Counts, encoder: Encoder, contexts: Contexts) -> 
 def is_deterministic(counts: Counts, weights: Floats) -> bool:
     """Whether the log chose with certainty, given each cell's sum of weights."""
     certain = counts["n"] >= CERTAIN_CHOICE * weights
-    # A feature's bin that straddles the policy's threshold looks random.
-    return len(counts.arms) > 1 and bool(counts["n"][certain].sum() >= 0.8 * counts["n"].sum())
+    return len(counts.arms) > 1 and bool(counts["n"][certain].sum() >= CERTAIN_SHARE * counts["n"].sum())
 
 
 def check_propensities(counts: Counts, audit: Audit, deterministic: bool) -> Check:
@@ -60,6 +61,8 @@ def check_propensities(counts: Counts, audit: Audit, deterministic: bool) -> Che
         findings.append(
             "The logging policy is deterministic or nearly so. What it never chose is bounded, not "
             "estimated: add exploration to compare arms and candidates."
+            + " If its choices were random after all, leave `propensity` out."
+            * bool(audit.sound.all())
         )
     elif audit.sound.all() and (top := counts["max_w"].max()) > DOMINANT_WEIGHT * counts["w"].sum():
         arm, total = counts.arms[counts.arm[counts["max_w"].argmax()]], counts["w"].sum()
@@ -77,35 +80,35 @@ def check_propensities(counts: Counts, audit: Audit, deterministic: bool) -> Che
 def _excess_weight(counts: Counts, encoder: Encoder, contexts: Contexts, days: Mask) -> dict[int, str]:
     """In any group of requests, one arm's weights add up to the group's size at most, give or take chance.
 
-    Looking within each level of each feature catches a sampler that logs 1/K while it favours different
-    arms in different contexts. A shortfall is no proof of a bug: the estimators bound it as unsupported.
+    Looking within the levels of features catches a sampler that logs 1/K while it favours different arms in
+    different contexts. A shortfall is no proof of a bug: the estimators bound it as unsupported.
     """
     if not days.any():
         return {}
-    tables = {}  # by rows, weights or their squares, then by day, level and arm
-    for feature, group, groups in groupings(counts, encoder, contexts):
-        sums = [by_arm(counts, group, groups, counts[name]) for name in ("w", "ww")]
-        table = np.stack([eligible_rows(counts, group, groups), *sums])
-        tables[feature] = table.reshape(3, len(days), -1, len(counts.arms))
-
-    def fault(these: list[int]) -> str | None:
-        for feature, table in tables.items():
-            rows, total, squares = table[:, these].sum(axis=1)
-            wrong = (total - rows > CERTAIN_Z * np.sqrt(squares)) & (total > HARMFUL_EXCESS * rows)
-            if wrong.any():
-                excess = np.where(wrong, total / np.maximum(rows, 1), 0)
-                arm = counts.arms[int(excess.argmax()) % len(counts.arms)]
-                where = f" for one value of {feature!r}" * bool(feature)
-                return (
-                    f"Arm {arm!r} was shown {excess.max():.2f} times as often as its logged propensities "
-                    f"allow{where}."
-                )
-        return None
-
-    faults = {day: found for day in np.flatnonzero(days).tolist() if (found := fault([day]))}
-    rest = [day for day in np.flatnonzero(days).tolist() if day not in faults]
-    # What one day is too small to show, the others together may.
-    return faults | dict.fromkeys(rest, found) if (found := fault(rest)) else faults
+    daily: dict[int, str] = {}
+    pooled = None
+    for grouping in chain(groupings(counts, encoder, contexts), paired_groupings(counts, encoder, contexts)):
+        table = np.stack([grouping.rows(), grouping.totals(counts["w"]), grouping.totals(counts["ww"])])
+        table[:, ~days] = 0
+        # What one day is too small to show, the days together may.
+        rows, total, squares = np.concatenate([table, table.sum(axis=1, keepdims=True)], axis=1)
+        wrong = (total - rows > CERTAIN_Z * np.sqrt(squares)) & (total > HARMFUL_EXCESS * rows)
+        for day in np.flatnonzero(wrong.any(axis=(1, 2))).tolist():
+            excess = np.where(wrong[day], total[day] / np.maximum(rows[day], 1), 0)
+            arm = counts.arms[int(excess.argmax()) % len(counts.arms)]
+            where = f" for one value of {listing(grouping.features)}" * bool(grouping.features)
+            fault = (
+                f"Arm {arm!r} was shown {excess.max():.2f} times as often as its logged propensities allow"
+            )
+            if day < len(days):
+                daily.setdefault(day, f"{fault}{where}.")
+            else:
+                pooled = pooled or f"{fault}{where}."
+    if daily:
+        return daily | _excess_weight(
+            counts, encoder, contexts, days & ~np.isin(range(len(days)), list(daily))
+        )
+    return dict.fromkeys(np.flatnonzero(days).tolist(), pooled) if pooled else {}
 
 
 def _impossible_sums(counts: Counts, contexts: Contexts, days: Mask) -> dict[int, str]:
@@ -123,6 +126,8 @@ def _impossible_sums(counts: Counts, contexts: Contexts, days: Mask) -> dict[int
             continue
         context = pd.factorize(pairs // arms)[0]
         sums = np.bincount(context, rows / total)
-        if rows[sums[context] > HARMFUL_EXCESS].sum() > 0.2 * rows.sum():
+        # A whole number may be several placements, each with arms of its own.
+        whole = abs(sums.max() - round(sums.max())) < 0.02
+        if not whole and rows[sums[context] > HARMFUL_EXCESS].sum() > 0.2 * rows.sum():
             faults[day] = f"In one context, the arms' logged propensities add up to {sums.max():.2f}."
     return faults

@@ -122,8 +122,8 @@ def _fill(candidate: Any, values: Mapping[str, Any]) -> Single:
         require_known(candidate.settings)
         try:
             return Bandit(**{**candidate.settings, **values})
-        except TypeError as error:
-            raise CandidateError(f"its grid has a value of the wrong type: {error}") from None
+        except (TypeError, ValueError) as error:
+            raise CandidateError(f"its grid has an impossible value: {error}") from None
     if callable(candidate):
         return partial(candidate, **values)
     raise CandidateError("a grid varies a rule, a function or a bandit")

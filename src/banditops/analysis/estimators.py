@@ -100,7 +100,7 @@ class Evidence:
 
     @cached_property
     def unsupported(self) -> float:
-        """The share of the policy's choices that the log never makes: what the mean weight lacks of 1."""
+        """The share of the policy's choices that the log never makes: provably, or by its mean weight."""
         if self.original is not None:
             return self.original.unsupported
         if self.propensity == "none":
@@ -108,7 +108,7 @@ class Evidence:
         moments, mean = self.moments, float(self.moments.means[U])
         step = moments.largest_weight / moments.rows
         most = gamma_interval(mean, moments.variance(UNIT[U]), step, SUPPORT_TAIL).upper
-        return 1 - mean if most < 1 - ROUNDING else 0.0
+        return max(moments.lacking, 1 - mean if most < 1 - ROUNDING else 0.0)
 
     def production(self, tail: float = TAIL) -> tuple[float, Interval]:
         """The mean reward that was really earned."""

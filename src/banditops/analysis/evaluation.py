@@ -12,6 +12,7 @@ from banditops.analysis.fixed import FixedPolicies
 from banditops.analysis.learned import bandit_policy, greedy_policy
 from banditops.analysis.policies import Policy
 from banditops.analysis.policy_tree import tree_policy
+from banditops.analysis.preparation import prepare
 from banditops.analysis.scoring import Scores, estimate_row, score_policies, weighted_rows
 from banditops.analysis.verdicts import judge, not_evaluated
 from banditops.analysis.window import Window
@@ -48,9 +49,11 @@ def evaluate(
     by day, or a `Grid`. With `suggest`, two more are learned from the log: `greedy` and `policy_tree`.
     """
     singles = spell_out(candidates or {}, logs.columns)
-    counts = logs.counts(needed_detail(singles.values(), logs.features))
-    current = Bandit(counts.arms, counts.features) if suggest else None
-    return evaluate_window(Window(counts, propensity_model), singles, current)
+    for name, candidate in singles.items():
+        if callable(candidate):
+            singles[name] = lambda contexts, function=candidate: function(logs.as_given(contexts))
+    window = prepare(logs.counts, needed_detail(singles.values(), logs.features), propensity_model)
+    return evaluate_window(window, singles, Bandit(window.counts.arms, logs.features) if suggest else None)
 
 
 def evaluate_window(window: Window, candidates: Mapping[str, Single], current: Bandit | None) -> Evaluation:
@@ -83,7 +86,7 @@ def evaluate_window(window: Window, candidates: Mapping[str, Single], current: B
             continue
         policy, about = policies[name], {"policy": name}
         if policy.scope is not None:
-            about["window_start"] = counts.cells["day"][policy.scope].min()
+            about["window_start"] = window.first_day(policy.scope)
         values += [about | row for row in _rows(scores[name])]
         assumed = not window.audit.sound.all()
         verdicts.append(

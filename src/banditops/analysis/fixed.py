@@ -70,7 +70,7 @@ class FixedPolicies:
                 table = function(contexts.iloc[found].reset_index(drop=True))
             except CandidateError:
                 raise
-            except Exception as error:  # the user's code: its failure is this candidate's alone
+            except (Exception, SystemExit) as error:  # the user's code: its failure is this candidate's alone
                 raise CandidateError(f"the function raised {error!r}") from error
             if not isinstance(table, pd.DataFrame) or len(table) != len(found):
                 raise CandidateError(
@@ -102,12 +102,10 @@ class FixedPolicies:
             )
         if choices.arms is None:
             require_logged(counts, list(counts.cells[columns[0]].dropna().unique()))
-            arm = np.maximum(positions(counts.cells[columns[0]], counts.arms), 0)
-            return Policy(lambda _, cells: arm[cells], scope)
+            arm = positions(counts.cells[columns[0]], counts.arms)
+            return Policy(lambda _, cells: arm[cells], scope.take)
         table = counts.cells[columns].set_axis(choices.arms, axis=1).fillna(0.0)
-        # Cells outside the scope borrow the row of one inside. They are not scored.
-        source = np.where(scope, np.arange(len(scope)), scope.argmax())
-        return Policy(lambda _, cells: as_probabilities(counts, table.iloc[source[cells]]), scope)
+        return Policy(lambda _, cells: as_probabilities(counts, table.iloc[cells]), scope.take)
 
 
 def as_probabilities(counts: Counts, table: pd.DataFrame) -> Floats:

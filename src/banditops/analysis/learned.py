@@ -64,4 +64,4 @@ def _retrained(
         return act(past.retrained(bandit), cells, eligible)
 
     # On the first of several days it would have seen half the day, which production had not.
-    return Policy(decide, counts.day > 0 if counts.day.any() else None, learned=True)
+    return Policy(decide, lambda cells: counts.day[cells] >= (counts.days > 1), learned=True)

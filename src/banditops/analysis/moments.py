@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from banditops.arrays import Floats, Mask
+from banditops.arrays import Floats, Integers, Mask
 
 ONE, R, MODEL, U, UR, UQ = TERMS = range(6)  # MODEL is the policy's reward according to the model
 
@@ -18,11 +18,16 @@ ONE, R, MODEL, U, UR, UQ = TERMS = range(6)  # MODEL is the policy's reward acco
 class Batch:
     """Some cells, as every policy sees them. The first kind of weight is always 1."""
 
+    shown: Integers
     sums: Floats  # of weight**(1 + j) * reward**k, by cell, kind of weight, j and k
     largest: Floats  # weight, by cell and kind
     predicted: Floats  # q
     room: Floats  # how far the reward could be above q and below it
     noise: Floats  # the reward's variance according to the model
+    shared_luck: Floats  # a reward's covariance with the rest of its request
+
+    def take(self, rows: Integers) -> "Batch":
+        return Batch(*(values[rows] for values in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,15 @@ class Moments:
         """The mean reward according to a model of the whole window."""
         return float(self.plain[3, 0]) / self.rows
 
+    @property
+    def lacking(self) -> float:
+        """The share of choices that the log provably never makes."""
+        return float(self.plain[4, 0]) / self.rows
+
+    @property
+    def deferred(self) -> float:
+        return float(self.plain[5, 0]) / self.rows
+
     @cached_property
     def means(self) -> Floats:
         return self.products[ONE] / self.rows
@@ -89,6 +103,9 @@ class Moments:
     def covariance(self, first: Floats, second: Floats) -> float:
         """Of two weighted sums of the terms' means."""
         together = first @ self.products @ second / self.rows
+        # Slots of one request share its luck. Each slot's weight has the same mean, so it factors out.
+        reach = [gradient[R] + gradient[UR] * self.means[U] for gradient in (first, second)]
+        together += reach[0] * reach[1] * self.plain[6, 0] / self.rows
         return float(together - (first @ self.means) * (second @ self.means)) / self.rows
 
     def variance(self, gradient: Floats) -> float:
@@ -109,27 +126,30 @@ class Tally:
     """One policy's sums under every kind of weight, as two matrix products a batch."""
 
     def __init__(self, kinds: int) -> None:
-        self._plain = np.zeros((5, 3))
+        self._plain = np.zeros((8, 3))
         self._matched = np.zeros((10, kinds, 2, 3))
         self._largest = np.zeros((kinds, 3))
 
-    def add(
-        self, batch: Batch, inside: Mask, chance: Floats, model: Floats, hindsight: Floats, deferred: Mask
-    ) -> None:
-        """Takes the cells `inside`. In those `deferred` the policy does as production did, so u is 1."""
-        plain = [np.ones(len(model)), model, model**2, hindsight, batch.noise]
-        self._plain += (np.stack(plain) * inside) @ batch.sums[:, 0, 0]
+    def add(self, batch: Batch, chance: Floats, outlook: Floats, deferred: Mask) -> None:
+        """In the cells `deferred` the policy does as production did, so u is 1."""
+        model, hindsight, lacking = outlook
+        plain = [np.ones(len(model)), model, model**2, hindsight, lacking, deferred]
+        self._plain += np.stack([*plain, batch.shared_luck, batch.noise]) @ batch.sums[:, 0, 0]
 
         # Terms with u are zero wherever the policy would not have shown the logged arm.
-        at = np.flatnonzero(inside & (chance > 0))
+        at = np.flatnonzero(chance)
         c, q, m, noise = chance[at], batch.predicted[at], model[at], batch.noise[at]
         sums, largest, same = batch.sums[at], batch.largest[at], deferred[at]
         sums[same], largest[same] = sums[same, :1], 1.0
         cq = c * q
         by_u, by_uu = [c, cq, c * m, cq * m, c * noise], [c * c, c * cq, cq * cq, c * c * noise]
         self._matched += np.tensordot(np.stack([c > 0, *by_u, *by_uu]), sums, axes=1)
-        sizes = np.ascontiguousarray(largest.T)[:, None] * (c * np.vstack([c > 0, batch.room[:, at]]))
+        sizes = np.ascontiguousarray(largest.T)[:, None] * (c * np.vstack([c > 0, batch.room[at].T]))
         self._largest = np.maximum(self._largest, sizes.max(axis=2, initial=0.0))
+
+    @property
+    def rows(self) -> float:
+        return float(self._plain[0, 0])
 
     def moments(self, kind: int) -> Moments:
         sums = self._matched

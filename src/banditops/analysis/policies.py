@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from banditops.analysis.window import Window
+from banditops.analysis.window import Scope, Window
 from banditops.arrays import Floats, Integers, Mask
 from banditops.models.bandit import Bandit
 from banditops.models.rewards import RewardModel
@@ -38,10 +38,10 @@ class Past:
 class Policy:
     # For some cells, either the arm in each or a row of probabilities for each.
     decide: Callable[[Past, Integers], Integers | Floats]
-    scope: Mask | None = None  # the cells that it is scored on, if not all
+    scope: Scope | None = None  # the cells that it is scored on, if not all
     learned: bool = False  # from the window
     rule: str | None = None  # as SQL
 
 
-def always(arm: int, scope: Mask | None = None) -> Policy:
+def always(arm: int, scope: Scope | None = None) -> Policy:
     return Policy(lambda _, cells: np.full(len(cells), arm), scope)

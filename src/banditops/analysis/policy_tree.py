@@ -23,7 +23,7 @@ LARGEST_WEIGHT = 3
 
 
 def tree_policy(window: Window, fixed: FixedPolicies) -> Policy:
-    return replace(fixed.rule(_grow(window)), scope=~window.early, learned=True)
+    return replace(fixed.rule(_grow(window)), scope=lambda cells: ~window.early[cells], learned=True)
 
 
 def _grow(window: Window) -> str:

@@ -1,6 +1,7 @@
 """Scores policies against a window's cells, in chunks of bounded size."""
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -8,7 +9,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from banditops.analysis.estimators import HEADLINE, Evidence
-from banditops.analysis.hindsight import Hindsight
 from banditops.analysis.intervals import Interval
 from banditops.analysis.moments import Batch, Tally
 from banditops.analysis.policies import Past, Policy
@@ -25,9 +25,32 @@ def score_policies(
     window: Window, policies: Mapping[Name, Policy]
 ) -> tuple[dict[Name, Scores], dict[Name, str]]:
     """The evidence on each policy, and why each of the others could not be scored."""
-    counts, hindsight, model = window.counts, Hindsight(window), None
     tallies = {name: Tally(len(KINDS)) for name in policies}
     errors: dict[Name, str] = {}
+    by_scope = defaultdict(list)
+    for name, policy in policies.items():
+        by_scope[policy.scope].append(name)
+    for past, cells, batch, outlook in _batches(window):
+        eligible = window.counts.eligible(cells)
+        for scope, names in by_scope.items():
+            rows = np.arange(len(cells)) if scope is None else np.flatnonzero(scope(cells))
+            if len(rows) == 0:
+                continue
+            part, inside = batch if len(rows) == len(cells) else batch.take(rows), cells[rows]
+            for name in (name for name in names if name not in errors):
+                try:
+                    decision = policies[name].decide(past, inside)
+                except CandidateError as error:
+                    errors[name] = str(error)
+                else:
+                    tallies[name].add(part, *_follow(decision, part.shown, rows, eligible, outlook))
+    scored = (name for name in policies if name not in errors and tallies[name].rows)
+    return {name: _scores(window, policies[name], tallies[name]) for name in scored}, errors
+
+
+def _batches(window: Window) -> Iterator[tuple[Past, Integers, Batch, Floats]]:
+    """With each cell and arm's outlook: its reward by the past, by hindsight, and its lack of support."""
+    counts, model = window.counts, None
     (low, high), spread = counts.reward_range, dispersion(counts)
     for known, present in window.splits():
         if not present.any():
@@ -36,47 +59,36 @@ def score_policies(
         model = window.fit_rewards(known, start=model if window.period[present].any() else None)
         past = Past(window, known, model)
         for cells, codes, found_at in window.contexts.chunks(np.flatnonzero(present)):
-            rewards = np.stack([model.rewards(codes)[found_at], hindsight.rewards(cells)])
-            shown, eligible = counts.arm[cells], counts.eligible(cells)
-            predicted = rewards[0, np.arange(len(cells)), shown]
-            room = np.array([high - predicted, predicted - low])
-            batch = Batch(*window.weights(cells), predicted, room, spread * room.prod(axis=0))
-            for name, tally in list(tallies.items()):
-                policy = policies[name]
-                inside = np.ones(len(cells), bool) if policy.scope is None else policy.scope[cells]
-                if not inside.any():
-                    continue
-                try:
-                    decision = policy.decide(past, cells)
-                except CandidateError as error:
-                    errors[name] = str(error)
-                    del tallies[name]
-                    continue
-                chance, expected, deferred = _follow(decision, shown, eligible, rewards)
-                tally.add(batch, inside, chance, expected[0], expected[1], deferred)
-    return {name: _scores(window, policies[name], tally) for name, tally in tallies.items()}, errors
+            layers = model.rewards(codes)[found_at], window.hindsight(cells), window.support.lacking(cells)
+            shown = counts.arm[cells]
+            predicted = layers[0][np.arange(len(cells)), shown]
+            room = np.column_stack([high - predicted, predicted - low])
+            noise = spread * room[:, 0] * room[:, 1]
+            batch = Batch(shown, *window.weights(cells), predicted, room, noise, counts["shared_luck"][cells])
+            yield past, cells, batch, np.stack(layers)
 
 
 def _follow(
-    decision: Integers | Floats, shown: Integers, eligible: Mask | None, rewards: Floats
+    decision: Integers | Floats, shown: Integers, rows: Integers, eligible: Mask | None, outlook: Floats
 ) -> tuple[Floats, Floats, Mask]:
-    """The policy's chance of the shown arm, its reward by each model, and where it defers to production.
+    """The policy's chance of the shown arm, the outlook of its choice, and where it defers to production.
 
     Probabilities are rescaled over the eligible arms. A policy that wants none of them defers.
     """
-    each, deferred = np.arange(len(shown)), np.zeros(len(shown), bool)
+    deferred = np.zeros(len(shown), bool)
     if decision.ndim == 1:
         if eligible is not None:
-            deferred = ~eligible[each, decision]
+            deferred = ~eligible[rows, decision]
             decision = np.where(deferred, shown, decision)
-        chosen = rewards.reshape(len(rewards), -1).take(each * rewards.shape[2] + decision, axis=1)
+        chosen = outlook.reshape(len(outlook), -1).take(rows * outlook.shape[2] + decision, axis=1)
         return (decision == shown).astype(float), chosen, deferred
     if eligible is not None:
-        decision = decision * eligible
+        decision = decision * eligible[rows]
         deferred = decision.sum(axis=1) == 0
         decision[deferred, shown[deferred]] = 1
         decision /= decision.sum(axis=1, keepdims=True)
-    return decision[each, shown], np.einsum("mca,ca->mc", rewards, decision), deferred
+    chosen = np.einsum("mca,ca->mc", outlook if len(rows) == outlook.shape[1] else outlook[:, rows], decision)
+    return decision[np.arange(len(shown)), shown], chosen, deferred
 
 
 def _scores(window: Window, policy: Policy, tally: Tally) -> Scores:

@@ -45,9 +45,11 @@ def judge(evidence: Evidence, candidates: int, assumed: bool) -> dict[str, Any]:
     are_clicks = evidence.possible == (0, 1) and moments.products[R, R] == moments.products[ONE, R]
     behind = f"{moments.clicks:,.0f} clicks" if are_clicks else f"a reward of {moments.clicks:,.6g}"
     basis = (
-        f"Effective sample size {moments.ess:,.0f} of {moments.rows:,.0f} requests, {behind} behind it, "
+        f"Effective sample size {moments.ess:,.0f} of {moments.rows:,.0f} impressions, {behind} behind it, "
         f"{evidence.unsupported:.1%} of choices unsupported"
     )
+    if moments.deferred:
+        basis += f". On {moments.deferred:.1%} its arms are not eligible, and it does as production did"
     if assumed:
         basis += ". This assumes that the features explain the log's choices"
     return _row(verdict, f"{finding}. {basis}.", lift, lower, upper, requests)

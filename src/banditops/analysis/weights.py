@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from banditops.analysis.audit import Audit
-from banditops.analysis.groups import by_arm, eligible_rows, groupings
-from banditops.arrays import Floats, Integers, Mask
+from banditops.analysis.groups import Grouping, groupings
+from banditops.arrays import Floats, Mask
 from banditops.logs.counts import Counts
 from banditops.models.encoding import Contexts, Encoder
 from banditops.models.settings import PropensityModel
@@ -48,22 +48,21 @@ def estimate_weights(
     if not sound.all():
         return Estimated(np.where(sound, 1.0, 1 / counts.cells["fitted"].to_numpy()), sound)
 
-    def surplus(factor: Floats, group: Integers, groups: int) -> tuple[Floats, Mask]:
+    def surplus(factor: Floats, grouping: Grouping) -> tuple[Floats, Mask]:
         """Each arm's weight for each request of a group, and whether that is well measured chance."""
-        rows = eligible_rows(counts, group, groups)
-        total = by_arm(counts, group, groups, factor * counts["w"])
-        squares = by_arm(counts, group, groups, factor**2 * counts["ww"])
+        rows, total = grouping.rows(), grouping.totals(factor * counts["w"])
+        squares = grouping.totals(factor**2 * counts["ww"])
         # In a small group the fit would bias the weights, and a real shortfall must stay in sight.
         measured = (total**2 > FEWEST_EFFECTIVE_ROWS * squares) & (
             (total - rows) ** 2 < CHANCE_Z**2 * squares
         )
         return np.divide(total, rows, out=np.ones_like(total), where=measured), measured | (rows == 0)
 
-    factor = np.ones(len(sound))
+    factor, every = np.ones(len(sound)), list(groupings(counts, encoder, contexts))
     if model != "auto":
-        overlapping = surplus(factor, counts.day, len(audit.sound))[1].min(axis=1)
+        overlapping = surplus(factor, every[0])[1].min(axis=(1, 2))
         factor = np.where(overlapping[counts.day], 1 / counts.cells["tilt"].to_numpy(), 1.0)
     # Raking: for each day and feature, the closed form of a logistic fit that starts from the logged value.
-    for _, group, groups in groupings(counts, encoder, contexts):
-        factor = factor / surplus(factor, group, groups)[0][group, counts.arm]
+    for grouping in every:
+        factor = factor / surplus(factor, grouping)[0][counts.day, grouping.level, counts.arm]
     return Estimated(factor, sound)

@@ -1,6 +1,6 @@
 """The days that a report covers, prepared once for every estimate."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Literal
 
@@ -8,16 +8,19 @@ import numpy as np
 import pandas as pd
 
 from banditops.analysis.audit import Audit, audit_propensities, check_propensities, is_deterministic
+from banditops.analysis.groups import groupings
+from banditops.analysis.support import Support
 from banditops.analysis.weights import Estimated, estimate_weights
 from banditops.arrays import Floats, Integers, Mask
 from banditops.errors import SettingsError, suggestion
 from banditops.health import Check
 from banditops.logs.counts import Counts
-from banditops.models.encoding import Contexts, Encoder
+from banditops.models.encoding import Contexts, Encoder, Feature, distinct_rows
 from banditops.models.rewards import RewardModel, fit_rewards
 from banditops.models.settings import PROPENSITY_MODELS, PropensityModel
 
 Propensity = Literal["logged", "estimated", "none"]
+Scope = Callable[[Integers], Mask]  # which of these cells a result covers
 KINDS: tuple[Propensity, ...] = ("none", "logged", "estimated")
 NONE, LOGGED, ESTIMATED = range(len(KINDS))
 
@@ -56,6 +59,11 @@ class Window:
             counts, np.where(estimated.from_logged, counts["w"], estimated.factor * counts["n"])
         )
 
+    @cached_property
+    def support(self) -> Support:
+        largest = np.where(self.estimated.from_logged, self.counts["max_w"], self.estimated.factor)
+        return Support(self.counts, groupings(self.counts, self.encoder, self.contexts), largest)
+
     @property
     def check(self) -> Check:
         return check_propensities(self.counts, self.audit, self.deterministic)
@@ -80,6 +88,19 @@ class Window:
         day, later = self.counts.day, int(self.counts.day.max())
         return -(-day * min(later, MOST_REFITS) // max(later, 1))
 
+    @cached_property
+    def timed(self) -> tuple[Encoder, Contexts]:
+        """With the period as one more feature, named `day`, so that a model can follow drift."""
+        encoder, contexts, last = self.encoder, self.contexts, int(self.period.max())
+        if last == 0:
+            return encoder, contexts
+        keys = [(contexts.index, len(contexts.codes)), (self.period, last + 1)]
+        example, index = distinct_rows(len(self.period), keys)
+        codes = np.column_stack(
+            [contexts.codes[contexts.index[example]], self.period[example].astype(np.uint8)]
+        )
+        return Encoder([*encoder.features, Feature("day", edges=range(last))]), Contexts(codes, index)
+
     def splits(self) -> Iterator[tuple[Mask, Mask]]:
         """Cells to learn from and cells to score. Every cell is scored once, by what came before it.
 
@@ -100,17 +121,34 @@ class Window:
         return counts.day <= last if 0.2 <= share[last] <= 0.8 else counts.half == 0
 
     def fit_rewards(
-        self, cells: Mask, *, interactions: bool = True, start: RewardModel | None = None
+        self, cells: Mask, *, timed: bool = False, interactions: bool = True, start: RewardModel | None = None
     ) -> RewardModel:
+        encoder, contexts = self.timed if timed else (self.encoder, self.contexts)
         return fit_rewards(
             self.counts,
-            self.encoder,
-            self.contexts,
+            encoder,
+            contexts,
             cells=cells,
             interactions=interactions,
             start=start,
             most=MOST_FITTED_CELLS,
         )
+
+    @cached_property
+    def _halves(self) -> list[RewardModel]:
+        return [self.fit_rewards(self.counts.half != side, timed=True) for side in (0, 1)]
+
+    def hindsight(self, cells: Integers) -> Floats:
+        """Each arm's reward in each cell, by a model that has seen the other half of every day."""
+        rewards = np.empty((len(cells), len(self.counts.arms)))
+        for side, model in enumerate(self._halves):
+            here = self.counts.half[cells] == side
+            codes, found_at = self.timed[1].distinct(cells[here])
+            rewards[here] = model.rewards(codes)[found_at]
+        return rewards
+
+    def first_day(self, scope: Scope) -> pd.Timestamp:
+        return self.counts.cells["day"][scope(np.arange(len(self.period)))].min()
 
     def dated(self, table: pd.DataFrame) -> pd.DataFrame:
         """Adds the day that a result is as of, and the first day that it covers unless it says so."""

@@ -1,5 +1,6 @@
 """Tables of choices that a model made elsewhere."""
 
+import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -29,8 +30,9 @@ class Choices:
     @cached_property
     def columns(self) -> dict[str, str]:
         """What the counts call each column of choices. A changed table gets other names."""
-        digest = int(pd.util.hash_pandas_object(self.rows, index=False).sum())
-        return {name: f"choice_{digest:x}_{name}" for name in self.rows.columns[len(self.keys) :]}
+        content = int(pd.util.hash_pandas_object(self.rows, index=False).sum())
+        digest = hashlib.sha256(repr((content, self.keys, self.arms)).encode()).hexdigest()[:16]
+        return {name: f"choice_{digest}_{name}" for name in self.rows.columns[len(self.keys) :]}
 
 
 def read_choices(source: pd.DataFrame | Path, columns: Columns, encoding: str = "utf-8") -> Choices:
@@ -83,6 +85,8 @@ def _open(
             yield table
     else:
         # A frame that is indexed by request id has its key there.
-        frame = source.reset_index() if source.index.names != [None] else source
+        frame = source.reset_index([name for name in source.index.names if name not in (None, *source)])
+        if frame.empty:
+            raise CandidateError("the table is empty")
         columns = {label(title) or "": scannable(column) for title, column in frame.items()}
         yield open_columns(connection, columns, source.index, "the table")

@@ -28,6 +28,7 @@ class Detail:
 
     rules: tuple[Rule, ...] = ()  # those that read numbers
     every_number: bool = False
+    for_fitting: bool = False  # keeps every number apart under the key `numbers`, which can be dropped again
     tables: tuple[Choices, ...] = ()
 
 
@@ -48,13 +49,18 @@ class Counts:
         columns = {name: self.cells[f"feature_{index}"] for index, name in enumerate(self.features)}
         return pd.DataFrame({**columns, "slot": self.cells["slot"]}, copy=False)
 
-    def exact_contexts(self) -> tuple[pd.DataFrame, Integers]:
-        """The distinct contexts, unbinned where a candidate needs it, and which of them each cell has."""
-        exact = {
-            name: self.cells.get(f"exact_{index}", self.contexts[name])
-            for index, name in enumerate(self.features)
+    @cached_property
+    def unbinned(self) -> pd.DataFrame:
+        """The contexts with one event's exact numbers, where a candidate or a fit asked for those."""
+        exact = {name: self.cells.get(f"exact_{index}") for index, name in enumerate(self.features)}
+        columns = {
+            name: self.contexts[name] if exact.get(name) is None else exact[name] for name in self.contexts
         }
-        frame = pd.DataFrame({**exact, "slot": self.cells["slot"]}, copy=False)
+        return pd.DataFrame(columns, copy=False)
+
+    def exact_contexts(self) -> tuple[pd.DataFrame, Integers]:
+        """The distinct rows of `unbinned`, and which of them each cell has."""
+        frame = self.unbinned
         columns = (pd.factorize(frame[name]) for name in frame)
         example, index = distinct_rows(len(frame), ((codes + 1, len(found) + 1) for codes, found in columns))
         return frame.iloc[example].reset_index(drop=True), index
@@ -92,14 +98,20 @@ class Counts:
         return pd.factorize(self.cells["day"], sort=True, use_na_sentinel=False)[0]
 
     @cached_property
+    def days(self) -> int:
+        return int(self.day.max()) + 1
+
+    @cached_property
     def half(self) -> Integers:
         """0 or 1 for each cell, at random."""
         return self.cells["fold"].to_numpy() % 2
 
     @cached_property
     def reward_range(self) -> tuple[float, float]:
-        """The rewards thought possible: from 0 or the lowest seen, to the highest seen."""
-        low, high = min(0.0, self.cells["min_r"].min()), max(0.0, self.cells["max_r"].max())
+        """The rewards thought possible: those seen, stretched towards 0 by as much again."""
+        lowest, highest = self.cells["min_r"].min(), self.cells["max_r"].max()
+        reach = highest - lowest or math.inf
+        low, high = min(lowest, max(0.0, lowest - reach)), max(highest, min(0.0, highest + reach))
         return float(low), float(high if high > low else 1.0)
 
     def __getitem__(self, column: str) -> Floats:
@@ -152,7 +164,12 @@ def count_events(
         bins=bins,
         key=key,
         detail=detail,
-        exact=[name for name in bins if detail.every_number or name in read],
+        exact=[name for name in bins if detail.every_number or detail.for_fitting or name in read],
         eligible="eligible_arms" in connection.table("events").columns,
     )
-    return Counts(connection.execute(query, {"folds": folds}).df(), features)
+    counts = Counts(connection.execute(query, {"folds": folds}).df(), features)
+    counts.cells["shared_luck"] = 0.0
+    if counts.has_slots and key in ("request_id", "time"):
+        by_day = connection.execute(render("shared_luck", request=key)).df()
+        counts.cells["shared_luck"] = by_day["shared_luck"].to_numpy()[counts.day]
+    return counts

@@ -12,6 +12,7 @@ from banditops.logs.columns import Columns, Kind, locate
 from banditops.logs.counts import NO_DETAIL, Counts, Detail, count_events
 from banditops.logs.parsing import consume_events
 from banditops.logs.scanning import open_columns, scannable
+from banditops.models.encoding import label
 
 WHERE = "the frame"
 
@@ -43,7 +44,8 @@ class Logs:
         header = [str(title) for title in frame.columns]
         roles = {"time": time, "id": id, "slot": slot, "propensity": propensity, "eligible": eligible}
         names = [name for name in (arm, reward, *roles.values(), *features) if name is not None]
-        used = {name: scannable(frame.iloc[:, locate(name, header, WHERE)]) for name in names}
+        given = {name: frame.iloc[:, locate(name, header, WHERE)] for name in names}
+        used = {name: scannable(column) for name, column in given.items()}
         if frame.empty:
             raise NoDataError("The frame has no rows.")
         self.features: dict[str, Kind] = {name: _kind(used[name]) for name in features}
@@ -60,6 +62,17 @@ class Logs:
         consume_events(self._connection, table, self.columns, "create table events as from parsed")
         self._connection.unregister("raw")
         self._plain_counts: Counts | None = None
+        self._originals = {
+            name: {label(value): value for value in given[name].dropna().unique()}
+            for name, kind in self.features.items()
+            if kind == "category" and not pd.api.types.is_string_dtype(given[name])
+        }
+
+    def as_given(self, contexts: pd.DataFrame) -> pd.DataFrame:
+        """Categories are held as text. This gives back those that were numbers or other things."""
+        return contexts.assign(
+            **{name: contexts[name].map(values) for name, values in self._originals.items()}
+        )
 
     def counts(self, detail: Detail = NO_DETAIL) -> Counts:
         if detail != NO_DETAIL:

@@ -15,6 +15,7 @@ from banditops.logs.columns import SQL_TYPES, Kind
 # Each of these would let a rule see more than its own request's features.
 FORBIDDEN_NODES = {"SUBQUERY", "STAR", "POSITIONAL_REFERENCE", "PARAMETER", "WINDOW"}
 FORBIDDEN_FUNCTIONS = {"current_setting", "getvariable", "getenv"}
+TEXT_TYPES = {"varchar", "text", "string", "char"}
 
 
 class Rule(NamedTuple):
@@ -47,6 +48,7 @@ def _keywords() -> set[str]:
 @lru_cache(maxsize=4096)
 def _compile(text: str, features: tuple[tuple[str, Kind], ...]) -> Rule:
     mentioned: set[str] = set()
+    numbers = {name.lower() for name, kind in features if kind == "number"}
 
     def inspect(node: dict[str, Any]) -> dict[str, Any]:
         if node.get("class") in FORBIDDEN_NODES or node.get("function_name") in FORBIDDEN_FUNCTIONS:
@@ -54,6 +56,16 @@ def _compile(text: str, features: tuple[tuple[str, Kind], ...]) -> Rule:
         if len(names := node.get("column_names", ())) > 1:
             raise CandidateError(f"a rule can read its features only, not {'.'.join(names)}")
         mentioned.update(name.lower() for name in names)
+        # Both would silently differ from the same SQL on a column of integers.
+        if node.get("function_name") == "//":
+            raise CandidateError("numbers are floating point, so write floor(x / 10) in place of x // 10")
+        as_text = (
+            [node["child"]] if node.get("type_expr", {}).get("type_name", "").lower() in TEXT_TYPES else []
+        )
+        if node.get("function_name") in ("||", "concat"):
+            as_text = [argument["expression"] for argument in node["arguments"]]
+        if any(numbers.intersection(map(str.lower, child.get("column_names", ()))) for child in as_text):
+            raise CandidateError("numbers are floating point, so 3 as text is '3.0'. Cast to int first")
         return node
 
     try:

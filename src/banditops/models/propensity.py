@@ -17,12 +17,13 @@ from sklearn.tree import DecisionTreeClassifier
 
 from banditops.arrays import Floats, Integers
 from banditops.logs.counts import Counts
-from banditops.models.encoding import Encoder, Feature
+from banditops.models.encoding import Encoder, Feature, bin_edges
 from banditops.models.sampling import keep_rewarded
-from banditops.models.settings import PropensityModel
+from banditops.models.settings import CERTAIN_CHOICE, CERTAIN_SHARE, PropensityModel
 
 MOST_CELLS = 20_000
 MOST_TILT = 2.0
+FINE_BINS = 128
 
 
 class Sample(NamedTuple):
@@ -34,8 +35,12 @@ class Sample(NamedTuple):
 def from_features(counts: Counts, cells: Integers, model: PropensityModel) -> Floats:
     """Each cell's fitted chance of the arm that was shown."""
     rows = counts["n"][cells]
+    chances = _chance_of_shown(counts, cells, rows, model)
+    # A deterministic policy looks random near its boundaries, where the fit is only unsure.
+    if rows[chances > CERTAIN_CHOICE].sum() > CERTAIN_SHARE * rows.sum():
+        return np.ones(len(cells))
     # These events did happen, which a model fitted on a sample may deny.
-    return np.maximum(_chance_of_shown(counts, cells, rows, model), rows / rows.sum())
+    return np.maximum(chances, rows / rows.sum())
 
 
 def relative_to_logged(counts: Counts, cells: Integers, model: PropensityModel) -> Floats:
@@ -52,9 +57,17 @@ def relative_to_logged(counts: Counts, cells: Integers, model: PropensityModel) 
 
 def _chance_of_shown(counts: Counts, cells: Integers, rows: Floats, model: PropensityModel) -> Floats:
     """Half the day picks a learner by its fit to the other half. That learner then fits the whole day."""
-    frame, half, eligible = counts.contexts.iloc[cells], counts.half[cells], counts.eligible(cells)
+    half, eligible = counts.half[cells], counts.eligible(cells)
+    frame = (counts.unbinned if "numbers" in counts.cells else counts.contexts).iloc[cells]
     arm, present = pd.factorize(counts.arm[cells], sort=True)
     arms, encoder = len(present), Encoder.fit(frame, counts.context_kinds, counts["n"][cells])
+    # Each number comes a second time, finely cut, for trees and as a straight line.
+    lines = {}
+    for feature in list(encoder.features):
+        if counts.context_kinds[feature.name] == "number":
+            fine, line = _finely(feature.name, frame[feature.name], counts["n"][cells])
+            lines[len(encoder.features)] = line
+            encoder = Encoder([*encoder.features, fine])
     offered: dict[int, int] = {}  # for each arm that some requests could not get, its column of codes
     if eligible is not None:
         for index in np.flatnonzero(~eligible[:, present].all(axis=0)).tolist():
@@ -88,21 +101,43 @@ def _chance_of_shown(counts: Counts, cells: Integers, rows: Floats, model: Prope
         # A little of the overall shares keeps one unseen arm from deciding the contest.
         return float(test.weight @ np.log(0.999 * fitted + 0.001 * shares[test.shown]))
 
-    best = _fit(max(_learners(encoder, whole.weight.sum() / arms, model), key=held_out_fit), whole)
+    best = _fit(max(_learners(encoder, lines, whole.weight.sum() / arms, model), key=held_out_fit), whole)
     fitted = np.empty(len(arm))
     for chunk, codes, found_at in contexts.chunks():
         fitted[chunk] = chances(best, codes)[found_at, arm[chunk]]
     return fitted
 
 
-def _learners(encoder: Encoder, rows_per_arm: float, model: PropensityModel) -> list[Pipeline]:
+def _finely(name: str, values: pd.Series, rows: Floats) -> tuple[Feature, Floats]:
+    """A number in many bins, and each bin's standardised mean."""
+    numbers = values.to_numpy(dtype=float, na_value=np.nan)
+    known = ~np.isnan(numbers)
+    feature = Feature(name, edges=bin_edges(numbers[known], rows[known], FINE_BINS))
+    codes, numbers, rows = feature.codes(values)[known], numbers[known], rows[known]
+    scaled = (numbers - numbers.mean()) / (numbers.std() or 1.0)
+    totals = np.bincount(codes, rows * scaled, feature.size)
+    return feature, totals / np.maximum(np.bincount(codes, rows, feature.size), 1)
+
+
+def _learners(
+    encoder: Encoder, lines: dict[int, Floats], rows_per_arm: float, model: PropensityModel
+) -> list[Pipeline]:
     """From no use of the features, through smooth policies, to sharp rules with interactions."""
 
     def for_regression(codes: Integers) -> csr_matrix:
+        values, columns = np.ones(codes.shape), encoder.columns(codes)
+        for at, line in lines.items():
+            values[:, at], columns[:, at] = line[codes[:, at]], columns[:, at] - codes[:, at]
         starts = np.arange(len(codes) + 1) * codes.shape[1]
-        return csr_matrix(
-            (np.ones(codes.size), encoder.columns(codes).ravel(), starts), (len(codes), encoder.width)
-        )
+        return csr_matrix((values.ravel(), columns.ravel(), starts), (len(codes), encoder.width))
+
+    def for_lines(codes: Integers) -> Floats:
+        blocks = encoder.tree_blocks(codes)
+        lined = {encoder.features[at].name for at in lines}
+        plain = [
+            block for block, each in zip(blocks, encoder.features, strict=True) if each.name not in lined
+        ]
+        return np.column_stack([*plain, *(line[codes[:, at]] for at, line in lines.items())])
 
     def for_trees(codes: Integers) -> Floats:
         return np.hstack(encoder.tree_blocks(codes))
@@ -116,6 +151,8 @@ def _learners(encoder: Encoder, rows_per_arm: float, model: PropensityModel) -> 
     ]
     boosting = {"min_samples_leaf": 1, "l2_regularization": 10.0, "early_stopping": False, "random_state": 0}
     logistic = pipelines(for_regression, *(LogisticRegression(C=each, max_iter=60) for each in (0.05, 2.0)))
+    if lines:  # hardly held back, so that it can follow an argmax of linear scores
+        logistic += pipelines(for_lines, LogisticRegression(C=1e4, max_iter=100))
     families = {
         "auto": logistic + pipelines(for_trees, *(DecisionTreeClassifier(**tree) for tree in trees)),
         "logistic": logistic,

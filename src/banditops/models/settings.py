@@ -12,6 +12,9 @@ POSTERIOR_SCALE = 0.5
 PropensityModel = Literal["auto", "logistic", "boosting", "forest"]
 PROPENSITY_MODELS: tuple[str, ...] = get_args(PropensityModel)
 
+# A log is deterministic where this share of its choices had at least this chance.
+CERTAIN_SHARE, CERTAIN_CHOICE = 0.8, 0.99
+
 RESERVED_NAMES = frozenset({"uniform", "production"})
 MOST_CANDIDATES = 1000
 

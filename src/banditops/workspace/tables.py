@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
+from functools import partial
 
 import pandas as pd
 
 from banditops.analysis.candidates import needed_detail
-from banditops.analysis.weights import fit_missing
-from banditops.analysis.window import Window
+from banditops.analysis.preparation import prepare
 from banditops.database import Connection, connect, exact_path
 from banditops.health import Check
 from banditops.logs.bins import choose_bins, sample_events
@@ -38,10 +38,9 @@ def count_day(warehouse: Warehouse, day: date) -> pd.DataFrame:
     """All that later steps need of a day, so that no report reads events again."""
     features, model = warehouse.settings.columns.features, warehouse.settings.analysis.propensity_model
     detail = needed_detail(candidates(warehouse, ["any"]).values(), features)
+    bins = warehouse.manifest.steps["bin"][day].bins
     with _events(warehouse, day) as connection:
-        counts = count_events(connection, features, detail, warehouse.manifest.steps["bin"][day].bins)
-    fit_missing(counts, Window(counts).audit, model)
-    return counts.cells
+        return prepare(partial(count_events, connection, features, bins=bins), detail, model).counts.cells
 
 
 def read_counts(warehouse: Warehouse, days: Sequence[date]) -> Counts:
