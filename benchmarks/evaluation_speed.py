@@ -7,50 +7,16 @@ are in the memory but not in the time.
 """
 
 import argparse
-import resource
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 import numpy as np
-import pandas as pd
 
 import banditops as bo
 
-from worlds import Draw, draw_arms
+from timing import LEVELS, NUMBERS, alone, make_log, peak_gigabytes
 
-ARMS = np.array([f"a{index}" for index in range(10)], dtype=object)
-DAYS = 7
-LEVELS = (2, 3, 4, 5, 8)
-NUMBERS = 20
+ARMS = 10
 BOOTSTRAP_DRAWS = 100  # a hundredth of OBP's default
-
-
-def make_log(kind: str, rows: int) -> Draw:
-    random = np.random.default_rng(0)
-    if kind == "categorical":
-        names = np.array([f"v{level}" for level in range(max(LEVELS))], dtype=object)
-        codes = [random.integers(levels, size=rows, dtype=np.int8) for levels in LEVELS]
-        features = {f"x{at}": names[code] for at, code in enumerate(codes)}
-        first, second = codes[0] - 0.5, codes[1] - 1.0
-    else:
-        features = {f"x{at}": random.normal(size=rows) for at in range(NUMBERS)}
-        first, second = features["x0"], features["x1"]
-    gain, days = np.linspace(-0.3, 0.3, len(ARMS)), []
-    for day, part in enumerate(np.array_split(np.arange(rows), DAYS)):
-        chances = np.exp(np.outer(first[part], gain) * day)
-        chances = 0.9 * chances / chances.sum(axis=1, keepdims=True) + 0.1 / len(ARMS)
-        arm = draw_arms(random, chances)
-        rate = 0.03 * np.exp(first[part] * gain[arm] + 0.2 * second[part])
-        columns = {
-            "ts": pd.Timestamp("2026-03-01") + pd.to_timedelta(day * 86_400_000 + part - part[0], "ms"),
-            "arm": ARMS[arm],
-            "click": (random.random(len(part)) < rate).astype(int),
-            "p": chances[np.arange(len(part)), arm],
-        }
-        days.append(pd.DataFrame(columns))
-    frame = pd.concat([pd.concat(days, ignore_index=True), pd.DataFrame(features, copy=False)], axis=1)
-    return Draw(frame, pd.DataFrame(columns=ARMS), list(features))
 
 
 def make_rules(kind: str, count: int) -> list[tuple[str, str, object, int, int]]:
@@ -60,7 +26,7 @@ def make_rules(kind: str, count: int) -> list[tuple[str, str, object, int, int]]
         (f"x{index % len(LEVELS)}", "=", f"v{random.integers(LEVELS[index % len(LEVELS)])}", *arms)
         if kind == "categorical"
         else (f"x{index % NUMBERS}", "<", round(random.normal(), 3), *arms)
-        for index, arms in enumerate(np.random.default_rng(2).integers(len(ARMS), size=(count, 2)).tolist())
+        for index, arms in enumerate(np.random.default_rng(2).integers(ARMS, size=(count, 2)).tolist())
     ]
 
 
@@ -77,7 +43,7 @@ def ours(kind: str, rows: int, policies: int, suggest: bool) -> tuple[float, flo
     seconds = time.perf_counter() - start
     assert not result.errors
     value = result.values.query("policy == 'rule 0' and estimator == 'dr'")["estimate"].iloc[0]
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, value
+    return seconds, peak_gigabytes(), value
 
 
 def theirs(kind: str, rows: int) -> tuple[float, float, float]:
@@ -85,10 +51,10 @@ def theirs(kind: str, rows: int) -> tuple[float, float, float]:
 
     draw = make_log(kind, rows)
     start = time.perf_counter()
-    policies = [np.full((rows, len(ARMS)), 1 / len(ARMS))]
+    policies = [np.full((rows, ARMS), 1 / ARMS)]
     for name, test, value, then, otherwise in make_rules(kind, 4):
         holds = draw.frame[name] == value if test == "=" else draw.frame[name] < value
-        policies.append(np.eye(len(ARMS))[np.where(holds, then, otherwise)])
+        policies.append(np.eye(ARMS)[np.where(holds, then, otherwise)])
     seconds = time.perf_counter() - start
     answer = ask_open_bandit(
         draw, np.stack(policies), "logistic", ["ipw", "snipw", "dm", "dr"], BOOTSTRAP_DRAWS
@@ -109,8 +75,7 @@ def main() -> None:
     print("| Features | Tool | Seconds | GB | DR of one rule |\n|---|---|---|---|---|")
     for kind in ("categorical", "numeric"):
         for name, (job, *arguments) in jobs.items():
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                seconds, gigabytes, value = process.submit(job, kind, options.rows, *arguments).result()
+            seconds, gigabytes, value = alone(job, kind, options.rows, *arguments)
             print(f"| {kind} | {name} | {seconds:.2f} | {gigabytes:.2f} | {value:.5f} |", flush=True)
 
 

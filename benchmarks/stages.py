@@ -29,7 +29,6 @@ RULES = {
     "by_os": "case when os = 'ios' then 'video' else 'native' end",
     "only_video": "'video'",
 }
-PEER_MOST_ROWS = 1_000_000
 
 Timed = Callable[[], object]
 
@@ -59,7 +58,8 @@ def bare_load(folder: Path) -> Timed:
 
 def flow(name: str) -> Callable[[Path], Timed]:
     def prepare(folder: Path) -> Timed:
-        import econml.grf  # noqa: F401
+        import econml.grf
+        import econml.policy  # noqa: F401
 
         from banditops.deployments.catalog import FLOWS
 
@@ -77,7 +77,8 @@ def read_frame(folder: Path):
 
 def python_call(call: Callable[..., object]) -> Callable[[Path], Timed]:
     def prepare(folder: Path) -> Timed:
-        import econml.grf  # noqa: F401
+        import econml.grf
+        import econml.policy  # noqa: F401
 
         import banditops as bo
         import banditops.deployments.catalog
@@ -86,32 +87,6 @@ def python_call(call: Callable[..., object]) -> Callable[[Path], Timed]:
         return lambda: call(bo, bo.Logs(frame, features=features, **ROLES))
 
     return prepare
-
-
-def econml_by_hand(folder: Path) -> Timed:
-    """As many trees as ours, leaves large enough for clicks, and cheap nuisance models."""
-    import pandas as pd
-    from econml.dml import CausalForestDML
-    from sklearn.linear_model import LinearRegression, LogisticRegression
-
-    frame, features = read_frame(folder)
-    forest = CausalForestDML(
-        model_y=LinearRegression(),
-        model_t=LogisticRegression(),
-        discrete_treatment=True,
-        n_estimators=64,
-        max_depth=6,
-        min_samples_leaf=1000,
-        inference=False,
-        random_state=0,
-    )
-
-    def fit() -> object:
-        inputs = pd.get_dummies(frame[features]).astype(float)
-        forest.fit(frame["reward"], frame["arm"].to_numpy(), X=(inputs - inputs.mean()) / inputs.std())
-        return forest.feature_importances_
-
-    return fit
 
 
 def banditops(*arguments: object, env: dict[str, str] | None = None) -> None:
@@ -139,7 +114,6 @@ STAGES: dict[str, Callable[[Path], Timed]] = {
     "Python: arm_ctr": python_call(lambda bo, logs: bo.arm_ctr(logs)),
     "Python: evaluate": python_call(lambda bo, logs: bo.evaluate(logs, RULES)),
     "Python: heterogeneity": python_call(lambda bo, logs: bo.heterogeneity(logs)),
-    "peer: CausalForestDML": econml_by_hand,
     "command: run, new workspace": lambda folder: (
         lambda: banditops("run", folder / "cli", env=without_server())
     ),
@@ -189,7 +163,7 @@ def run_size(folder: Path, rows: int, options: argparse.Namespace) -> dict[str, 
             settings.writelines(f"{candidate} = {json.dumps(rule)}\n" for candidate, rule in RULES.items())
     cells = {}
     for stage in STAGES:
-        if options.only in stage and not (stage.startswith("peer") and rows > PEER_MOST_ROWS):
+        if options.only in stage:
             done = subprocess.run([*script, "--stage", stage], capture_output=True, text=True)
             if done.returncode:
                 raise RuntimeError(done.stderr)

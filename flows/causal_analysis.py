@@ -2,7 +2,7 @@ from datetime import date
 
 from prefect import flow
 
-from banditops.tasks.analysis import correct_arm_ctr, grow_causal_forest, save_analysis
+from banditops.tasks.analysis import analyze_arms, save_analysis
 from banditops.tasks.counting import read_window
 from banditops.workspace import plan
 from banditops.workspace.warehouse import writing
@@ -21,5 +21,5 @@ def causal_analysis(workspace: str, day: date | None = None, last_day: date | No
         days = plan.days_to_do(warehouse, "analyze", plan.named_days(day, last_day))
         for each in days:
             window = read_window(warehouse, "analyze", each)
-            save_analysis(warehouse, each, window, correct_arm_ctr(window), grow_causal_forest(window))
+            save_analysis(warehouse, each, *analyze_arms(window, warehouse.settings.analysis.segments))
     return days

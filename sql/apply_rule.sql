@@ -1,3 +1,3 @@
--- One row for each of `contexts`: the position of the rule's arm from 1, or 0 where it is none of these.
-select coalesce(list_position([{{ arms | map("literal") | join(", ") }}], {{ rule }}), 0)::smallint as arm
+-- One row for each of `contexts`: the position of the rule's answer from 1, or 0 where it is none of these.
+select coalesce(list_position([{{ answers | map("literal") | join(", ") }}], {{ rule }}), 0)::smallint as position
 from contexts

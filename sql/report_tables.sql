@@ -15,9 +15,32 @@ create table arm_ctr (
     clicks double not null,
     ess double not null,
     unsupported double not null,
-    width_change double
+    width_change double,
+    may_be_best boolean not null
 );
 comment on table arm_ctr is 'One row per day, segment, arm, estimator and propensity. Act on the headline rows.';
+
+create table arm_difference (
+    day date not null,
+    window_start date not null,
+    segment varchar not null,
+    arm varchar not null,
+    other_arm varchar not null,
+    difference double,
+    ci_lower double not null,
+    ci_upper double not null
+);
+comment on table arm_difference is 'One row per day, segment and pair of arms. A segment''s intervals hold all at once.';
+
+create table ctr_gap (
+    day date not null,
+    window_start date not null,
+    arm varchar not null,
+    feature varchar,
+    gap double,
+    contribution double
+);
+comment on table ctr_gap is 'One row per day, arm and feature: its part of naive less corrected CTR. No feature means unexplained.';
 
 create table policy_value (
     day date not null,
@@ -58,7 +81,9 @@ create table heterogeneity (
     importance double not null,
     p_value double,
     confirmed boolean not null,
-    note varchar not null
+    changes_best_arm boolean,
+    note varchar not null,
+    calibration_p_value double
 );
 comment on table heterogeneity is 'One row per day and feature: whether it changes how the arms compare.';
 

@@ -1,26 +1,25 @@
 """Tasks that correct the CTRs and look for heterogeneity."""
 
+from collections.abc import Mapping, Sequence
 from datetime import date
 
 import pandas as pd
 
-from banditops.analysis.arms import check_evidence, correct_arms
-from banditops.analysis.forest import find_heterogeneity
-from banditops.analysis.window import Window
+from banditops.analysis.causal import analyze_window
 from banditops.errors import listing
+from banditops.health import Check
 from banditops.tasks.common import report, task
 from banditops.workspace.tables import store_tables
 from banditops.workspace.warehouse import Warehouse
 
-correct_arm_ctr = task(correct_arms)
-grow_causal_forest = task(find_heterogeneity)
+analyze_arms = task(analyze_window)
 
 
 @task
 def save_analysis(
-    warehouse: Warehouse, day: date, window: Window, arms: pd.DataFrame, features: pd.DataFrame
+    warehouse: Warehouse, day: date, tables: Mapping[str, pd.DataFrame], checks: Sequence[Check]
 ) -> None:
-    tables = {"arm_ctr": arms, "heterogeneity": features}
-    store_tables(warehouse, "analyze", day, tables, [window.check, check_evidence(arms)])
+    store_tables(warehouse, "analyze", day, tables, checks)
+    arms, features = tables["arm_ctr"]["arm"].nunique(), tables["heterogeneity"]
     confirmed = listing(features.loc[features["confirmed"], "feature"]) or "none"
-    report(day, "analyze", f"{len(window.counts.arms)} arms corrected. Confirmed features: {confirmed}.")
+    report(day, "analyze", f"{arms} arms corrected. Confirmed features: {confirmed}.")

@@ -1,12 +1,15 @@
 from pathlib import Path
 
 import duckdb
+import numpy as np
+import pandas as pd
 
 from banditops.workspace.reports import open_reports
 
-from worlds import World, draw_world
+from worlds import World, draw_arms, draw_world
 
 REPOSITORY = Path(__file__).parent.parent
+ARMS = np.array(["a", "b", "c"])
 SETTINGS = """
 name = "shop"
 timezone = "{timezone}"
@@ -67,3 +70,25 @@ def logged_ipw(result):
     return result.values.query("estimator == 'ipw' and propensity == 'logged'").set_index("policy")[
         "estimate"
     ]
+
+
+def restricted_log(seed, rows=20_000):
+    """Only members can get `c`. They click far more, and no feature tells who they are."""
+    random = np.random.default_rng(seed)
+    member, wide = random.random(rows) < 0.4, random.random(rows) < 0.5
+    eligible = np.column_stack([wide | (random.random(rows) < 0.5), np.ones(rows, bool), member])
+    chances = eligible * np.where(wide[:, None], [3, 1, 1], [1, 1, 2])
+    chances = chances / chances.sum(axis=1, keepdims=True)
+    rates = np.outer(np.where(member, 0.3, 0.05), [1, 1.2, 0.8])
+    arm, each = draw_arms(random, chances), np.arange(rows)
+    frame = pd.DataFrame(
+        {
+            "ts": pd.Timestamp("2026-03-01") + pd.to_timedelta(each, "s"),
+            "wide": wide,
+            "offered": [list(ARMS[row]) for row in eligible],
+            "arm": ARMS[arm],
+            "p": chances[each, arm],
+            "click": random.random(rows) < rates[each, arm],
+        }
+    )
+    return frame, eligible, rates

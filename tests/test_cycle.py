@@ -29,6 +29,8 @@ greedier = {{ bandit = {{ exploration = 0.01 }} }}
 """
 KEYS = {
     "arm_ctr": "day, segment, arm, estimator, propensity",
+    "arm_difference": "day, segment, arm, other_arm",
+    "ctr_gap": "day, arm, feature",
     "policy_value": "day, policy, estimator, propensity",
     "policy_verdict": "day, policy",
     "heterogeneity": "day, feature",

@@ -1,10 +1,15 @@
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import banditops as bo
+from banditops.analysis.interaction import LevelTable
 
-from worlds import World, draw_world
+from drivers import PATTERNS, draw_driver
+from helpers import make_workspace, query
+from worlds import Draw, World, draw_world
 
 
 @pytest.mark.parametrize("days", [1, 4])
@@ -43,6 +48,7 @@ def test_a_numeric_driver_among_awkward_features():
     table = bo.heterogeneity(logs).features.set_index("feature")
     assert table["confirmed"].to_dict() == {"age": True, "constant": False, "empty": False, "user": False}
     assert table["importance"].sum() == pytest.approx(1)
+    assert "identifier" in table["note"]["user"] and "hardly varies" in table["note"]["constant"]
 
 
 def test_what_cannot_be_tested_says_why():
@@ -52,3 +58,117 @@ def test_what_cannot_be_tested_says_why():
     draw.frame["arm"] = "only"
     assert bo.heterogeneity(draw.logs()).features["note"].str.contains("two arms").all()
     assert bo.heterogeneity(bo.Logs(draw.frame, arm="arm", reward="click")).features.empty
+
+
+def test_the_score_test_equals_a_weighted_two_way_analysis():
+    """With variances that are a level's times an arm's, the two statistics are the same."""
+    random = np.random.default_rng(0)
+    rows, precision = random.uniform(100, 300, 5), random.uniform(0.1, 0.5, 3)
+    variances = np.outer(rows, 1 / precision)
+    totals = 3 * random.normal(size=(5, 3)) * np.sqrt(variances)
+    table = LevelTable(totals[None, None], variances[None, None], rows[None], precision[None])
+
+    root = (rows[:, None] / np.sqrt(variances)).ravel()
+    margins = np.hstack([np.repeat(np.eye(5), 3, axis=0), np.tile(np.eye(3), (5, 1))]) * root[:, None]
+    means = (totals / rows[:, None]).ravel() * root
+    chi_square = ((means - margins @ np.linalg.lstsq(margins, means)[0]) ** 2).sum()
+    assert table.test(np.eye(5)).p_value == pytest.approx(stats.chi2.sf(chi_square, 8), rel=1e-6)
+
+
+@pytest.mark.parametrize("pattern", ["category", "threshold", "slope", "interaction"])
+def test_a_planted_driver_is_confirmed_and_its_effects_are_recovered(pattern):
+    found, errors, covered = 0, [], []
+    for seed in range(3):
+        draw = draw_driver(pattern, 0.6, seed)
+        result, asked = bo.heterogeneity(draw.logs()), draw.frame[::20]
+        found += set(result.features.query("confirmed")["feature"]) == set(PATTERNS[pattern][0])
+        effects, truth = result.effects(asked, "a0"), (draw.rates["a1"] - draw.rates["a0"])[::20]
+        errors.append((effects["effect"] - truth).pow(2).mean() / truth.var())
+        covered.append(truth.between(effects["ci_lower"], effects["ci_upper"]).mean())
+    assert found >= 2 and np.mean(errors) < 0.2 and np.mean(covered) > 0.88
+
+
+@pytest.mark.parametrize(("gain", "changes"), [(0, True), (1.0, False), (0.45, pd.NA)])
+def test_a_change_of_size_is_told_from_a_change_of_best_arm(gain, changes):
+    found = [
+        bo.heterogeneity(draw_driver("category", 0.45, seed, gain=gain, rows=30_000).logs()).features.iloc[0]
+        for seed in range(2)
+    ]
+    assert [(top["feature"], str(top["changes_best_arm"])) for top in found] == [("c2", str(changes))] * 2
+    assert all(top["calibration_p_value"] < 0.05 for top in found)
+
+
+def test_a_proxy_is_not_confirmed_beside_its_driver():
+    draw, random = draw_driver("threshold", 0.7, 0), np.random.default_rng(0)
+    frame = draw.frame.assign(low=draw.frame["n2"] < 0.3)
+    frame["proxy"] = frame["low"] ^ (random.random(len(frame)) < 0.15)
+    table = bo.heterogeneity(Draw(frame, draw.rates, ["proxy", "low", "c1"]).logs()).features.set_index(
+        "feature"
+    )
+    assert table["confirmed"].to_dict() == {"low": True, "proxy": False, "c1": False}
+    assert "adds nothing to 'low'" in table["note"]["proxy"]
+
+
+def test_an_arm_that_ran_for_two_days_makes_no_finding():
+    """The base rate and a feature both shift on those days."""
+    confirmed = 0
+    for seed in range(10):
+        random = np.random.default_rng(seed)
+        day = np.repeat(np.arange(8), 2500)
+        sale = (day == 3) | (day == 4)
+        arm = np.where(sale, random.choice(["a", "b", "c"], len(day)), random.choice(["a", "b"], len(day)))
+        frame = pd.DataFrame({"arm": arm, "mobile": random.random(len(day)) < 0.3 + 0.4 * sale})
+        frame["ts"] = pd.Timestamp("2026-03-01") + pd.to_timedelta(day * 86400 + frame.index % 2500, "s")
+        frame["click"] = random.random(len(day)) < 0.05 + 0.15 * sale * frame["mobile"]
+        logs = bo.Logs(
+            frame.assign(p=1 / (2 + sale)),
+            time="ts",
+            arm="arm",
+            reward="click",
+            propensity="p",
+            features=["mobile"],
+        )
+        result = bo.heterogeneity(logs)
+        confirmed += result.features["confirmed"].any()
+    assert confirmed <= 2
+    assert bo.arm_ctr(logs).query("headline")["unsupported"].tolist() == pytest.approx([0, 0, 0.75], abs=0.02)
+    assert (result.effects(frame[:1])["effect"].abs() < 0.03).all()
+
+
+def test_effects_check_their_arguments():
+    draw = draw_driver("none", 0, 0, rows=3000, arms=3)
+    result = bo.heterogeneity(draw.logs())
+    assert list(result.effects(draw.frame[5:7], "a2")["arm"].items()) == [
+        (5, "a0"),
+        (6, "a0"),
+        (5, "a1"),
+        (6, "a1"),
+    ]
+    with pytest.raises(bo.BanditopsError, match="not a logged arm"):
+        result.effects(draw.frame, "z")
+    with pytest.raises(bo.BanditopsError, match="lack feature 'c0'"):
+        result.effects(draw.frame.drop(columns="c0"))
+
+
+def test_every_segment_in_the_report_is_a_condition_on_events(cli, tmp_path):
+    frame = draw_driver("threshold", 0.7, 0).frame.rename(columns={"n2": "size", "c2": "region"})
+    frame["wide"] = frame["c0"] == "v0"
+    segments = """[analysis]\nsegments = ["size < 0.123 and wide", "colour = 'red'"]\n"""
+    root = make_workspace(tmp_path, frame, extra=segments)
+    outcome = cli("run", root)
+    assert (
+        "size: Confirmed: the best arm changes" in outcome.out and "Segment \"colour = 'red'\"" in outcome.err
+    )
+    rows = query(
+        root,
+        "select segment, window_start, estimate from arm_ctr where day = '2026-03-06' and arm = 'a1' "
+        "and estimator = 'ipw' and propensity = 'logged'",
+    )
+    assert len(rows) >= 4 and "size < 0.123 and wide" in [row[0] for row in rows]
+    for segment, start, estimate in rows:
+        inside = (
+            duckdb.from_df(frame)
+            .filter(f"ts >= '{start}' and ({'true' if segment == 'all' else segment})")
+            .df()
+        )
+        assert estimate == pytest.approx(((inside["arm"] == "a1") * inside["click"] / inside["p"]).mean())

@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from banditops.analysis.arms import arm_ctr
     from banditops.analysis.candidates import Grid
+    from banditops.analysis.causal import ArmComparison, Heterogeneity, arm_ctr, compare_arms, heterogeneity
     from banditops.analysis.evaluation import Evaluation, evaluate
-    from banditops.analysis.forest import Heterogeneity, heterogeneity
     from banditops.errors import BanditopsError
     from banditops.logs.frame import Logs
     from banditops.models.bandit import Bandit, Choice
 
 __all__ = [
+    "ArmComparison",
     "Bandit",
     "BanditopsError",
     "Choice",
@@ -21,22 +21,25 @@ __all__ = [
     "Heterogeneity",
     "Logs",
     "arm_ctr",
+    "compare_arms",
     "evaluate",
     "heterogeneity",
 ]
 
 # Each name loads on first use, so that a command or a server pays only for what it needs.
 _MODULES = {
+    "ArmComparison": "analysis.causal",
     "Bandit": "models.bandit",
     "BanditopsError": "errors",
     "Choice": "models.bandit",
     "Evaluation": "analysis.evaluation",
     "Grid": "analysis.candidates",
-    "Heterogeneity": "analysis.forest",
+    "Heterogeneity": "analysis.causal",
     "Logs": "logs.frame",
-    "arm_ctr": "analysis.arms",
+    "arm_ctr": "analysis.causal",
+    "compare_arms": "analysis.causal",
     "evaluate": "analysis.evaluation",
-    "heterogeneity": "analysis.forest",
+    "heterogeneity": "analysis.causal",
 }
 
 

@@ -1,41 +1,117 @@
 """Each arm's CTR: as the log shows it, and as it would be if every request got that arm."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from functools import cache
+from itertools import combinations, product
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from banditops.analysis.estimators import TAIL, Evidence
+from banditops.analysis.intervals import Interval, difference_interval
 from banditops.analysis.policies import always
-from banditops.analysis.preparation import prepare
 from banditops.analysis.scoring import estimate_row, score_policies, weighted_rows
 from banditops.analysis.weights import FEWEST_EFFECTIVE_ROWS
-from banditops.analysis.window import Window
+from banditops.analysis.window import Scope, Window
+from banditops.arrays import Mask
 from banditops.errors import listing
 from banditops.health import Check
-from banditops.logs.counts import NO_DETAIL
 
-if TYPE_CHECKING:
-    from banditops.logs.frame import Logs
+EVERYONE = "all"
+MOST_PAIRED_ARMS = 20
+DIFFERENCE_COLUMNS = {
+    "window_start": "datetime64[us]",
+    "segment": str,
+    "arm": str,
+    "other_arm": str,
+} | dict.fromkeys(("difference", "ci_lower", "ci_upper"), float)
 
 
-def arm_ctr(logs: "Logs") -> pd.DataFrame:
-    """The rows of the `arm_ctr` report. Act on those marked `headline`."""
-    return correct_arms(prepare(logs.counts, NO_DETAIL, "auto"))
+class ArmScores:
+    """Every arm in every segment, given as its cells. Two arms meet on the requests that could get both."""
 
+    def __init__(self, window: Window, segments: Mapping[str, Mask]) -> None:
+        self._window, self._segments, self._arms = window, segments, window.counts.arms
+        sets, index = window.counts.eligibility
+        patterns, self._pattern = np.unique(sets, axis=1, return_inverse=True)
 
-def correct_arms(window: Window) -> pd.DataFrame:
-    sets, index = window.counts.eligibility
-    policies = {arm: always(at, sets[index, at].take) for at, arm in enumerate(window.counts.arms)}
-    scores, _ = score_policies(window, policies)
-    rows = [
-        {"segment": "all", "arm": arm, **row}
-        for arm, score in scores.items()
-        for row in (estimate_row(score["none"], "naive"), *weighted_rows(score))
-    ]
-    return window.dated(pd.DataFrame(rows))
+        @cache
+        def scope(segment: str, wanted: frozenset[int]) -> Scope:
+            inside, offered = segments[segment], patterns[:, list(wanted)].min(axis=1)
+            return lambda cells: inside[cells] & offered[index[cells]]
+
+        arms = range(len(self._arms))
+        pairs = product(arms, arms) if len(arms) <= MOST_PAIRED_ARMS else zip(arms, arms, strict=True)
+        keys = {self._key(segment, *pair) for pair in pairs for segment in segments}
+        self._scores = score_policies(window, {key: always(key[1], scope(key[0], key[2])) for key in keys})[0]
+
+    def ctr(self) -> pd.DataFrame:
+        rows = []
+        for segment in self._segments:
+            best, about = self.may_be_best(segment), self._about(segment)
+            for at, arm in enumerate(self._arms):
+                if score := self._scores.get(self._key(segment, at, at)):
+                    estimates = estimate_row(score["none"], "naive"), *weighted_rows(score)
+                    rows += [about | {"arm": arm, **row, "may_be_best": at in best} for row in estimates]
+        return self._window.dated(pd.DataFrame(rows))
+
+    def differences(self) -> pd.DataFrame:
+        """Every pair both ways round, or with many arms each against the leader."""
+        rows = []
+        for segment in self._segments:
+            leader, about = self._leader(segment), self._about(segment)
+            rows += [
+                about
+                | {"arm": self._arms[arm], "other_arm": self._arms[other], "difference": difference}
+                | {"ci_lower": interval.lower, "ci_upper": interval.upper}
+                for arm, other, difference, interval in self._pairs(segment, 1)
+                if len(self._arms) <= MOST_PAIRED_ARMS or other == leader
+            ]
+        return self._window.dated(
+            pd.DataFrame(rows, columns=list(DIFFERENCE_COLUMNS)).astype(DIFFERENCE_COLUMNS)
+        )
+
+    def may_be_best(self, segment: str, segments: int = 1) -> set[int]:
+        """The arms that no other beats, allowing for this many segments."""
+        beaten = {arm for arm, _, _, interval in self._pairs(segment, segments) if interval.upper < 0}
+        return {at for at in range(len(self._arms)) if self._key(segment, at, at) in self._scores} - beaten
+
+    def _key(self, segment: str, arm: int, other: int) -> tuple[str, int, frozenset[int]]:
+        return segment, arm, frozenset((self._pattern[arm], self._pattern[other]))
+
+    def _about(self, segment: str) -> dict[str, Any]:
+        return {"window_start": self._window.first_day(self._segments[segment].take), "segment": segment}
+
+    def _leader(self, segment: str) -> int:
+        def assured(at: int) -> float:
+            score = self._scores.get(self._key(segment, at, at))
+            return score["estimated"].interval("dr").lower if score else -np.inf
+
+        return max(range(len(self._arms)), key=assured)
+
+    def _pairs(self, segment: str, segments: int) -> Iterator[tuple[int, int, float, Interval]]:
+        """With intervals that hold for all pairs at once."""
+        pairs = list(combinations(range(len(self._arms)), 2))
+
+        @cache
+        def summary(key: tuple[str, int, frozenset[int]]) -> tuple[float, tuple[float, Interval]]:
+            evidence: Evidence = self._scores[key]["estimated"]
+            return evidence.headline, evidence.centred_interval(TAIL / len(pairs) / segments)
+
+        for arm, other in pairs:
+            keys = self._key(segment, arm, other), self._key(segment, other, arm)
+            if keys[0] in self._scores and keys[1] in self._scores:
+                (one, first), (another, second) = map(summary, keys)
+                difference = one - another
+                lower, upper = difference_interval(*first, *second)
+                lower, upper = np.fmin(lower, difference), np.fmax(upper, difference)
+                yield arm, other, difference, Interval(lower, upper)
+                yield other, arm, -difference, Interval(-upper, -lower)
 
 
 def check_evidence(table: pd.DataFrame) -> Check:
-    headline = table[table["headline"]]
+    headline = table[table["headline"] & (table["segment"] == EVERYONE)]
     weak = headline[(headline["ess"] < FEWEST_EFFECTIVE_ROWS) | (headline["unsupported"] > 0)]
     if weak.empty:
         return Check(

@@ -77,6 +77,16 @@ class Evidence:
             return math.nan
         return self._value(estimator)
 
+    @property
+    def headline(self) -> float:
+        return self.value(HEADLINE)
+
+    def centred_interval(self, tail: float) -> tuple[float, Interval]:
+        """DR's interval and the value that it is built around, to take differences with."""
+        return self._value("dr") if self.moments.impressions else sum(self.possible) / 2, self.interval(
+            "dr", tail
+        )
+
     def interval(self, estimator: str, tail: float = TAIL) -> Interval:
         if not self.moments.impressions:
             return self.possible
@@ -118,7 +128,7 @@ class Evidence:
     def lift(self, tail: float) -> tuple[float, Interval]:
         """The headline's gain over production on the same requests, with DR's interval."""
         candidate, (earned, productions) = self.interval("dr", tail), self.production(tail)
-        lift = self.value(HEADLINE) - earned
+        lift = self.headline - earned
         if not self.moments.impressions:
             return lift, Interval(candidate.lower - productions.upper, candidate.upper - productions.lower)
         scale = math.sqrt(self.moments.variance(self._gradient) * self.moments.variance(UNIT[R]))

@@ -90,7 +90,9 @@ def evaluate_window(window: Window, candidates: Mapping[str, Single], current: B
         values += [about | row for row in _rows(scores[name])]
         assumed = not window.audit.sound.all()
         verdicts.append(
-            about | judge(scores[name]["estimated"], len(scores), assumed) | {"rule": policy.rule}
+            about
+            | judge(scores[name]["estimated"], len(scores), assumed, counts.are_clicks)
+            | {"rule": policy.rule}
         )
     return Evaluation(
         window.dated(pd.DataFrame(values)),

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,43 +9,24 @@ import pandas as pd
 from banditops.analysis.candidates import Function
 from banditops.analysis.policies import Past, Policy
 from banditops.arrays import Floats, Integers
-from banditops.database import Connection, connect, render
 from banditops.errors import CandidateError, listing
 from banditops.logs.choices import Choices
-from banditops.logs.columns import SQL_TYPES
+from banditops.logs.contexts import ContextTable
 from banditops.logs.counts import Counts, positions
-from banditops.logs.rules import compile_rule
 from banditops.models.encoding import label
 
 SUM_TOLERANCE = 1e-6
 
 
 class FixedPolicies:
-    """Rules and functions are asked once for each distinct context, however many cells share it."""
-
     def __init__(self, counts: Counts) -> None:
-        self._counts = counts
-
-    @cached_property
-    def _contexts(self) -> tuple[pd.DataFrame, Integers]:
-        return self._counts.exact_contexts()
-
-    @cached_property
-    def _connection(self) -> Connection:
-        types = {name: SQL_TYPES[kind] for name, kind in self._counts.features.items()}
-        connection = connect().register("frame", self._contexts[0])
-        return connection.execute(render("load_contexts", features=types))
+        self._counts, self._table = counts, ContextTable(counts)
 
     def rule(self, text: str) -> Policy:
-        counts, index = self._counts, self._contexts[1]
-        sql = compile_rule(text, counts.features).sql
-        query = render("apply_rule", rule=sql, arms=counts.arms)
-        arm = self._connection.execute(query).fetchnumpy()["arm"] - 1
+        counts = self._counts
+        arm, index = self._table.positions(text, counts.arms), self._table.distinct[1]
         if (arm < 0).any():
-            given = [
-                name for (name,) in self._connection.execute(render("rule_choices", rule=sql)).fetchall()
-            ]
-            require_logged(counts, [name for name in given if name is not None])
+            require_logged(counts, self._table.answers(text))
             missing = counts["n"][arm[index] < 0].sum()
             raise CandidateError(
                 f"the rule gives no arm for {missing:,.0f} requests. Does it lack an `else`?"
@@ -58,7 +38,7 @@ class FixedPolicies:
         return Policy(lambda _, cells: np.broadcast_to(chances, (len(cells), chances.shape[1])))
 
     def function(self, function: Function) -> Policy:
-        contexts, index = self._contexts
+        contexts, index = self._table.distinct
         # Candidates are written for plain text, whatever type the events had.
         contexts = contexts.astype(dict.fromkeys(contexts.select_dtypes("category"), object))
         if contexts["slot"].isna().all():

@@ -1,70 +1,107 @@
-"""Tests on unseen cells whether a feature changes how the arms compare.
+"""Score tests of whether the arms' comparison follows given contrasts between a feature's levels.
 
-A feature that only moves the base rate changes either the arms' differences or their odds ratios. It counts
-only if neither account fits.
+The contrasts are fixed before any reward is seen, so the tests need no held-out data.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import chdtrc
 
-from banditops.analysis.window import ESTIMATED, Window
-from banditops.arrays import Floats, Integers, Mask
-from banditops.models.rewards import dispersion
+from banditops.analysis.residuals import ACCOUNTS, Residuals
+from banditops.arrays import Floats, Integers
+from banditops.logs.counts import Counts
+
+
+class Test(NamedTuple):
+    p_values: Floats  # under each account
+    strength: float  # the chi-square beyond what chance would give, under the account that fits better
+
+    @property
+    def p_value(self) -> float:
+        return float(self.p_values.max())
+
+
+NO_EVIDENCE = Test(np.ones(len(ACCOUNTS)), 0.0)
+
+
+def as_test(p_values: Floats, squares: Floats, degrees: int) -> Test:
+    return Test(p_values, max(0.0, float(squares.min()) - degrees - 2 * (2 * degrees) ** 0.5))
 
 
 @dataclass(frozen=True)
-class Baseline:
-    """Each cell's weighted residuals under an account in which no feature matters to the comparison."""
+class LevelTable:
+    """Residuals and their variances by account, stratum, level and arm, and rows by stratum and level."""
 
-    residuals: Floats
-    squares: Floats
-    expected_squares: Floats
+    totals: Floats
+    variances: Floats
+    rows: Floats
+    precision: Floats
 
+    @classmethod
+    def of(
+        cls,
+        counts: Counts,
+        residuals: Residuals,
+        level: Integers,
+        levels: int,
+        cells: Integers | slice = slice(None),
+    ) -> "LevelTable":
+        precision = residuals.compared
+        (strata, arms), used = precision.shape, precision.any(axis=0)
+        group = residuals.stratum[cells] * levels + level[cells]
+        place = group * arms + counts.arm[cells]
 
-def baselines(window: Window, arms: Integers) -> list[Baseline]:
-    """With constant differences between the arms, then with constant odds ratios."""
-    counts = window.counts
-    model = window.fit_rewards(np.ones(len(counts.cells), dtype=bool), interactions=False)
-    by_odds, base, arm_totals = (
-        np.empty(len(counts.cells)),
-        np.empty(len(counts.cells)),
-        np.zeros(len(counts.arms)),
-    )
-    for chunk, codes, found_at in window.contexts.chunks():
-        rewards = model.rewards(codes)
-        by_odds[chunk] = rewards[found_at, counts.arm[chunk]]
-        base[chunk] = rewards[:, arms].mean(axis=1)[found_at]
-        arm_totals += np.bincount(found_at, counts["n"][chunk]) @ rewards
-    arm_means = arm_totals / counts["n"].sum()
-    by_difference = base + (arm_means - arm_means[arms].mean())[counts.arm]
+        def table(by_account: Floats) -> Floats:
+            sums = [np.bincount(place, each[cells], strata * levels * arms) for each in by_account]
+            return np.reshape(sums, (-1, strata, levels, arms))[..., used]
 
-    (w, wr, _), (ww, wwr, wwrr) = np.moveaxis(
-        window.weights(np.arange(len(counts.cells)))[0][:, ESTIMATED], 0, -1
-    )
-    low, high = counts.reward_range
-    noise = dispersion(counts) * ww * (by_odds - low) * (high - by_odds)
-    return [
-        Baseline(wr - mean * w, wwrr - 2 * mean * wwr + mean**2 * ww, noise)
-        for mean in (by_difference, by_odds)
-    ]
+        rows = np.bincount(group, counts["n"][cells], strata * levels).reshape(strata, levels)
+        return cls(table(residuals.totals), table(residuals.variances), rows, precision[:, used])
 
+    @property
+    def shares(self) -> Floats:
+        return self.rows.sum(axis=0) / self.rows.sum()
 
-def interaction_p_value(
-    window: Window, nulls: list[Baseline], cells: Mask, feature: int, effects: Floats
-) -> float:
-    """One-sided: do the residuals follow the `effects`, by level and arm, that were found elsewhere?"""
-    counts = window.counts
-    level, arm = window.contexts.codes[window.contexts.index[cells], feature], counts.arm[cells]
-    rows = np.bincount(level, counts["n"][cells], len(effects))
-    # Effects sum to zero over arms; centred over levels too, they ignore any error in either main effect.
-    direction = (effects - rows @ effects / rows.sum())[level, arm]
-    p_values = []
-    for null in nulls:
-        # With few clicks behind large weights, the observed squares understate the variance.
-        variance = max(direction**2 @ null.squares[cells], direction**2 @ null.expected_squares[cells])
-        p_values.append(
-            float(ndtr(-(direction @ null.residuals[cells]) / variance**0.5)) if variance > 1e-20 else 1.0
+    def test(self, contrasts: Floats, known: Floats | None = None) -> Test:
+        """Both have one row a level. Only what the `known` contrasts do not explain is tested.
+
+        Each contrast is centred over a stratum's requests and over its arms. So an error in the base rate
+        or in an arm's overall rate cancels, whatever the bandit did.
+        """
+        root = np.sqrt(self.shares)[:, None]
+        known = np.column_stack([np.ones(len(root)), *(() if known is None else known.T)])
+        contrasts = contrasts - known @ np.linalg.lstsq(known * root, contrasts * root)[0]
+        contrasts = contrasts[:, np.linalg.norm(contrasts * root, axis=0) > 1e-6]
+        if contrasts.size == 0 or self.precision.size == 0:
+            return NO_EVIDENCE
+        means = self.rows @ contrasts / np.maximum(self.rows.sum(axis=1, keepdims=True), 1)
+        centred = contrasts - means[:, None]
+        share = self.precision / np.maximum(self.precision.sum(axis=1, keepdims=True), 1e-300)
+        (_, arms), width = share.shape, contrasts.shape[1]
+        products = (centred[..., None] * centred[..., None, :]).reshape(*centred.shape[:2], -1)
+        results = []
+        for totals, variances in zip(self.totals, self.variances, strict=True):
+            scores = self.precision[..., None] * (totals.transpose(0, 2, 1) @ centred)
+            score = (scores.sum(axis=0) - share.T @ scores.sum(axis=1)).ravel()
+            own = self.precision[..., None] ** 2 * (variances.transpose(0, 2, 1) @ products)
+            mixed = np.tensordot(
+                share, own - share[..., None] * own.sum(axis=1, keepdims=True) / 2, axes=(0, 0)
+            )
+            blocks = np.eye(arms)[..., None] * own.sum(axis=0) - mixed - mixed.transpose(1, 0, 2)
+            covariance = (
+                blocks.reshape(arms, arms, width, width).transpose(0, 2, 1, 3).reshape(len(score), -1)
+            )
+            results.append(_chi_square(score, covariance))
+        squares, degrees = np.transpose(results)
+        return as_test(
+            np.where(degrees > 0, chdtrc(np.maximum(degrees, 1), squares), 1.0), squares, degrees.max()
         )
-    return max(p_values)
+
+
+def _chi_square(score: Floats, covariance: Floats) -> tuple[float, int]:
+    scale = np.sqrt(np.maximum(np.diag(covariance), 1e-12 * np.diag(covariance).max() + 1e-300))
+    sizes, directions = np.linalg.eigh(covariance / np.outer(scale, scale))
+    kept = sizes > 1e-7
+    return float((((score / scale) @ directions[:, kept]) ** 2 / sizes[kept]).sum()), int(kept.sum())

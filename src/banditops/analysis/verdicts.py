@@ -6,7 +6,7 @@ from typing import Any
 from scipy.special import ndtri
 
 from banditops.analysis.estimators import Evidence
-from banditops.analysis.moments import ONE, R
+from banditops.analysis.moments import R
 from banditops.analysis.weights import FEWEST_EFFECTIVE_ROWS
 
 # The chance of any wrong `promote`, or any wrong `reject`, over all candidates and a month of daily looks.
@@ -15,7 +15,7 @@ LOOKS = 30
 RCT_Z = float(ndtri(0.975) + ndtri(0.8))  # two-sided at 5%, with 80% power
 
 
-def judge(evidence: Evidence, candidates: int, assumed: bool) -> dict[str, Any]:
+def judge(evidence: Evidence, candidates: int, assumed: bool, are_clicks: bool = True) -> dict[str, Any]:
     """With `assumed`, the propensities rest on the features alone."""
     lift, (lower, upper) = evidence.lift(tail=ERROR_RATE / LOOKS / candidates)
     moments = evidence.moments
@@ -41,8 +41,6 @@ def judge(evidence: Evidence, candidates: int, assumed: bool) -> dict[str, Any]:
         finding = f"{span}. Only exploring the choices that the log never makes can settle it"
     else:
         finding = f"{span}. {_traffic_needed(lift, lift - lower if lift > 0 else upper - lift)}"
-    # Only 0 and 1 equal their squares.
-    are_clicks = evidence.possible == (0, 1) and moments.products[R, R] == moments.products[ONE, R]
     behind = f"{moments.clicks:,.0f} clicks" if are_clicks else f"a reward of {moments.clicks:,.6g}"
     basis = (
         f"Effective sample size {moments.ess:,.0f} of {moments.rows:,.0f} impressions, {behind} behind it, "

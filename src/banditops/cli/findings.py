@@ -8,6 +8,7 @@ from typing import Any
 
 from banditops.cli.terminal import complain, plain, print_table, say
 from banditops.database import Connection, render
+from banditops.errors import listing
 from banditops.workspace.reports import open_reports
 
 MOST_ROWS = 10
@@ -31,6 +32,7 @@ def print_findings(root: Path, day: date | None = None, truth: Truth | None = No
         report = _Report(connection, day, ".2%" if clicks else ".4g", truth or Truth({}, {}, {}))
         report.arms()
         report.features()
+        report.segments()
         report.candidates()
         say()
         for name, status, message in report.rows("findings_health"):
@@ -44,27 +46,31 @@ class _Report:
     unit: str
     truth: Truth
 
-    def rows(self, query: str) -> list[tuple[Any, ...]]:
-        return self.connection.execute(render(query), {"day": self.day}).fetchall()
+    def rows(self, query: str, **values: str) -> list[tuple[Any, ...]]:
+        return self.connection.execute(render(query), {"day": self.day, **values}).fetchall()
 
     def arms(self) -> None:
         arms = self.rows("findings_arms")
         rows = [
             (arm, f"{shown:,}", self._span(naive), self._span(*ipw), self._span(*headline))
-            for arm, shown, naive, ipw, headline in arms
+            for arm, shown, naive, ipw, headline, _ in arms
         ]
         header = ("Arm", "Shown", "Naive", "IPW (95%)", "Headline (95%)")
         truths = {arm: self._span(ctr) for arm, ctr in self.truth.arms.items()}
         self._table("Which arm is really best?", header, rows, truths, "arm_ctr")
-        leader = max(arms, key=lambda arm: arm[4][1])
-        rivals = sum(arm[4][2] >= leader[4][1] for arm in arms)
+        best = [arm[0] for arm in arms if arm[-1]]
         if len(arms) == 1:
             corrected = "There is no other arm to compare it with"
-        elif rivals == 1:
-            corrected = f"Corrected, {leader[0]!r} is ahead of every other arm"
+        elif len(best) == 1:
+            corrected = f"Corrected, {best[0]!r} is ahead of every other arm"
+        elif len(best) == len(arms):
+            corrected = "Corrected, no arm is distinguishable"
         else:
-            corrected = f"Corrected, {rivals} of the {len(arms)} arms cannot be told from the best"
+            corrected = f"Corrected, any of {listing(best, 5)} may be the best"
         say(f"The naive table crowns {arms[0][0]!r}. {corrected}.")
+        for feature, *sizes in self.rows("findings_gap", arm=arms[0][0]):
+            gap, part = (self._span(size, sign="+") for size in sizes)
+            say(f"Its naive figure is off by {gap}, and {feature!r} explains {part}.")
 
     def features(self) -> None:
         features = self.rows("findings_features")
@@ -85,6 +91,23 @@ class _Report:
             return
         header = ("Feature", "Importance", "p-value", "Confirmed")
         self._table("For whom do the arms differ?", header, rows, self.truth.features, "heterogeneity")
+        for name, _, _, confirmed, note in features[:MOST_ROWS]:
+            if confirmed:
+                say(f"{name}: {note}")
+
+    def segments(self) -> None:
+        rows = [
+            (segment, arm, self._span(*span), f"{rivals} more" if rivals else "no other")
+            for segment, arm, span, rivals in self.rows("findings_segments")
+        ]
+        if rows:
+            self._table(
+                "Which arm leads in each segment?",
+                ("Segment", "Arm", "Headline (95%)", "May be best"),
+                rows,
+                {},
+                "arm_ctr",
+            )
 
     def candidates(self) -> None:
         verdicts = self.rows("findings_verdicts")

@@ -15,7 +15,7 @@ from banditops.logs.bins import Bins, choose_bins, sample_events
 from banditops.logs.choices import Choices
 from banditops.logs.columns import Kind, require_few_arms
 from banditops.logs.rules import Rule
-from banditops.models.encoding import BINS, distinct_rows
+from banditops.models.encoding import BINS
 
 # A forest samples whole cells, so a log with few contexts is spread over more folds.
 FEWEST_CELLS = 256
@@ -58,13 +58,6 @@ class Counts:
         }
         return pd.DataFrame(columns, copy=False)
 
-    def exact_contexts(self) -> tuple[pd.DataFrame, Integers]:
-        """The distinct rows of `unbinned`, and which of them each cell has."""
-        frame = self.unbinned
-        columns = (pd.factorize(frame[name]) for name in frame)
-        example, index = distinct_rows(len(frame), ((codes + 1, len(found) + 1) for codes, found in columns))
-        return frame.iloc[example].reset_index(drop=True), index
-
     @cached_property
     def has_slots(self) -> bool:
         return bool(self.cells["slot"].nunique() > 1)
@@ -105,6 +98,11 @@ class Counts:
     def half(self) -> Integers:
         """0 or 1 for each cell, at random."""
         return self.cells["fold"].to_numpy() % 2
+
+    @cached_property
+    def are_clicks(self) -> bool:
+        """Within this range, only 0 and 1 equal their squares."""
+        return self.reward_range == (0, 1) and self["rr"].sum() == self["r"].sum()
 
     @cached_property
     def reward_range(self) -> tuple[float, float]:

@@ -53,13 +53,13 @@ def inputs(warehouse: Warehouse, step: Step, day: date) -> str:
     model = settings.analysis.propensity_model
     own: object = {
         "update": settings.bandit,
-        "analyze": model,
+        "analyze": (model, settings.analysis.segments),
         "evaluate": (model, settings.analysis.suggest, settings.candidates, settings.bandit),
     }.get(step)
     if step == "bin":
         own = earlier_bins(warehouse, day)
     elif step == "count":
-        own = model, settings.candidates, steps["bin"][day].bins
+        own = model, settings.analysis.segments, settings.candidates, steps["bin"][day].bins
     return fingerprint(events, settings.columns.features, own)
 
 

@@ -20,7 +20,7 @@ REPORTS = "reports.duckdb"
 LIVE_MODEL = "models/live.npz"
 # A session that opens the reports for writing locks out all others, so `banditops sql` has its own copy.
 SEALED = "sealed.duckdb"
-RESULT_TABLES = ("arm_ctr", "heterogeneity", "policy_value", "policy_verdict")
+RESULT_TABLES = ("arm_ctr", "arm_difference", "ctr_gap", "heterogeneity", "policy_value", "policy_verdict")
 SESSION_SECONDS = 24 * 3600
 STILL_PUBLISHED = 1e18
 

@@ -88,6 +88,7 @@ class AnalysisSettings(Section):
     window_days: int = Field(default=28, ge=1, le=3660)
     propensity_model: PropensityModel = "auto"
     suggest: bool = True
+    segments: list[str] = Field(default=[], max_length=100)
 
 
 class ScheduleSettings(Section):

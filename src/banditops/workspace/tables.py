@@ -36,11 +36,13 @@ def settle_bins(warehouse: Warehouse, last: date) -> None:
 
 def count_day(warehouse: Warehouse, day: date) -> pd.DataFrame:
     """All that later steps need of a day, so that no report reads events again."""
-    features, model = warehouse.settings.columns.features, warehouse.settings.analysis.propensity_model
-    detail = needed_detail(candidates(warehouse, ["any"]).values(), features)
+    features, analysis = warehouse.settings.columns.features, warehouse.settings.analysis
+    detail = needed_detail([*candidates(warehouse, ["any"]).values(), *analysis.segments], features)
     bins = warehouse.manifest.steps["bin"][day].bins
     with _events(warehouse, day) as connection:
-        return prepare(partial(count_events, connection, features, bins=bins), detail, model).counts.cells
+        return prepare(
+            partial(count_events, connection, features, bins=bins), detail, analysis.propensity_model
+        ).counts.cells
 
 
 def read_counts(warehouse: Warehouse, days: Sequence[date]) -> Counts:

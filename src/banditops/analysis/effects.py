@@ -1,0 +1,124 @@
+"""One arm's effect over another's at any context, from an honest forest on the features that matter."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from banditops.analysis.estimators import TAIL
+from banditops.analysis.forest import CLICKS_PER_LEAF, grow_forest
+from banditops.analysis.residuals import DIFFERENCES, find_residuals
+from banditops.analysis.window import Window
+from banditops.arrays import Floats
+from banditops.errors import LogError, SettingsError, suggestion
+from banditops.models.encoding import Encoder, Feature, bin_edges, label
+from banditops.models.sampling import keep_rewarded
+
+TREES = 200
+FINE_BINS = 64
+FEWEST_GROUPS = 2000
+MOST_GROUPS = 50_000
+FEWEST_CLICKS = 10
+# Effects that vary by this many of the mean effect's standard errors can pass the tests unseen.
+UNSEEN = 2.5
+
+
+class Effects:
+    def __init__(self, window: Window, strengths: Mapping[str, float]) -> None:
+        """`strengths` has the features to follow, each with the chi-square behind it."""
+        counts, self._window, self._residuals = window.counts, window, find_residuals(window)
+        features = [feature for feature in window.encoder.features if feature.name in strengths]
+        numbers = [feature.name for feature in features if counts.features[feature.name] == "number"]
+        self._encoder = Encoder(
+            [self._finely(each.name) if each.name in numbers else each for each in features]
+        )
+        self._contexts = self._encoder.encode(counts.unbinned)
+        # A curve is best cut into about the cube root of its chi-square in pieces.
+        pieces = [2 * max(strengths[name], 1) ** (1 / 3) for name in numbers]
+        others = [feature.size for feature in features if feature.name not in numbers]
+        self._leaf = 1 / (np.prod(pieces) * np.prod(others))
+        # A forest samples whole groups, so each context's cells are dealt into several.
+        buckets = -(-FEWEST_GROUPS // len(self._contexts.codes))
+        keys = np.column_stack([window.contexts.index, counts["fold"], counts.day]).astype(np.int64)
+        bucket = pd.util.hash_pandas_object(pd.DataFrame(keys), index=False).to_numpy() % np.uint64(buckets)
+        self._group, found = pd.factorize(self._contexts.index * buckets + bucket.astype(int), sort=True)
+        self._group_codes = self._contexts.codes[found // buckets]
+
+    def at(self, contexts: pd.DataFrame, baseline: str | None) -> pd.DataFrame:
+        arms = self._window.counts.arms
+        baseline = arms[0] if baseline is None else label(baseline) or ""
+        if baseline not in arms:
+            raise SettingsError(f"{baseline!r} is not a logged arm. {suggestion(baseline, arms)}")
+        for name in self._window.counts.features:
+            if name not in contexts:
+                raise LogError(f"The contexts lack feature {name!r}. {suggestion(name, map(str, contexts))}")
+        asked = self._encoder.encode(contexts)
+        tables = [pd.DataFrame(columns=["arm", "baseline", "effect", "ci_lower", "ci_upper"])] * (
+            len(arms) == 1
+        )
+        for arm in (arm for arm in arms if arm != baseline):
+            effect, lower, upper = self._pair(arms.index(arm), arms.index(baseline), asked.codes)[
+                :, asked.index
+            ]
+            columns = {
+                "arm": arm,
+                "baseline": baseline,
+                "effect": effect,
+                "ci_lower": lower,
+                "ci_upper": upper,
+            }
+            tables.append(pd.DataFrame(columns, index=contexts.index))
+        return pd.concat(tables)
+
+    def _finely(self, name: str) -> Feature:
+        counts = self._window.counts
+        values = counts.unbinned[name].to_numpy(dtype=float, na_value=np.nan)
+        known = ~np.isnan(values)
+        return Feature(name, edges=bin_edges(values[known], counts["n"][known], FINE_BINS))
+
+    def _pair(self, arm: int, baseline: int, codes: Floats) -> Floats:
+        """Days count by how well they compare the two, as in an R-learner."""
+        counts, residuals, (low, high) = (
+            self._window.counts,
+            self._residuals,
+            self._window.counts.reward_range,
+        )
+        one, other = residuals.precision[:, [arm, baseline]].T
+        worth = (one * other / np.maximum(one + other, 1e-300))[residuals.stratum]
+        rows, sign = worth * counts["n"], worth * ((counts.arm == arm) * 1.0 - (counts.arm == baseline))
+        clicks = residuals.clicks[[arm, baseline]].min()
+        unknown = np.repeat([[np.nan], [low - high], [high - low]], len(codes), axis=1)
+        if not rows.any() or clicks < FEWEST_CLICKS or self._window.deterministic:
+            return unknown
+        scores = sign * residuals.totals[DIFFERENCES]
+        error = np.sqrt(sign**2 @ residuals.variances[DIFFERENCES]) / rows.sum()
+        effect, variance = np.full(len(codes), scores.sum() / rows.sum()), error**2
+
+        weight = np.bincount(self._group, rows)
+        kept, sampling = keep_rewarded(
+            weight, np.bincount(self._group, np.abs(sign) * counts["r"]), MOST_GROUPS
+        )
+        kept, sampling = kept[weight[kept] > 0], sampling[weight[kept] > 0]
+        if self._encoder.features and len(kept) >= 16 and len(codes):
+            forest = grow_forest(
+                np.hstack(self._encoder.tree_blocks(self._group_codes[kept])),
+                np.bincount(self._group, scores)[kept] / weight[kept] / error,
+                weight[kept] * sampling,
+                leaf=float(np.clip(max(self._leaf, CLICKS_PER_LEAF / 2 / clicks), 0.002, 0.2)),
+                n_estimators=TREES,
+            )
+            mean, covariance = forest.predict_and_var(np.hstack(self._encoder.tree_blocks(codes)))
+            effect, variance = mean[:, 0] * error, covariance[:, 0, 0] * error**2
+        effect = effect + residuals.arm_means[arm] - residuals.arm_means[baseline]
+        margin = -ndtri(TAIL) * np.sqrt(
+            variance + (UNSEEN * error) ** 2 * bool(self._window.encoder.features)
+        )
+        # Requests that could never get one of the two may have any effect.
+        lacking = sum(
+            rows[cells] @ self._window.support.lacking(cells)[:, [arm, baseline]].any(axis=1)
+            for cells, *_ in self._contexts.chunks()
+        )
+        return (
+            unknown if lacking > 0.01 * rows.sum() else np.array([effect, effect - margin, effect + margin])
+        )

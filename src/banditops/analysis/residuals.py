@@ -1,0 +1,75 @@
+"""What is left of the rewards under three accounts in which no feature changes how the arms compare.
+
+The arms keep their differences, their ratios or their odds ratios. A feature that only moves the base rate
+fits one of the three, so it counts only if none fits.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from banditops.analysis.window import ESTIMATED, Window
+from banditops.arrays import Floats, Integers
+from banditops.models.rewards import dispersion
+
+DIFFERENCES, RATIOS, ODDS = ACCOUNTS = range(3)
+MOST_STRATA = 200
+FEWEST_ARM_CLICKS = 10
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """A stratum is a period and a set of eligible arms. Arms are compared only within one."""
+
+    totals: Floats  # weighted residuals, by account and cell
+    variances: Floats  # of those
+    stratum: Integers  # of each cell
+    precision: Floats  # by stratum and arm: about its usual propensity there, or 0
+    clicks: Floats  # for each arm, the equally weighted clicks that would tell as much
+    arm_means: Floats
+
+    @property
+    def compared(self) -> Floats:
+        """The precision, without the arms whose few clicks would only add noise."""
+        precision = self.precision * (self.clicks >= FEWEST_ARM_CLICKS)
+        return precision * (np.count_nonzero(precision, axis=1) > 1)[:, None]
+
+
+def find_residuals(window: Window) -> Residuals:
+    counts, (low, high), spread = window.counts, window.counts.reward_range, dispersion(window.counts)
+    size, arms, rows = len(counts.cells), len(counts.arms), counts["n"]
+    model = window.fit_rewards(np.ones(size, dtype=bool), timed=True, interactions=False)
+    shares = np.bincount(counts.arm, rows) / rows.sum()
+    by_odds, base, arm_means = np.empty(size), np.empty(size), np.zeros(arms)
+    for cells, codes, found_at in window.timed[1].chunks():
+        rewards = model.rewards(codes)
+        by_odds[cells], base[cells] = rewards[found_at, counts.arm[cells]], (rewards @ shares)[found_at]
+        arm_means += np.bincount(found_at, rows[cells]) @ rewards / rows.sum()
+    usual, own = arm_means @ shares, arm_means[counts.arm]
+    means = np.array([base + own - usual, low + (base - low) * (own - low) / (usual - low), by_odds])
+
+    (totals, variances), (weights, squared_weights) = np.empty((2, *means.shape)), np.empty((2, size))
+    for cells, *_ in window.contexts.chunks():
+        (w, wr, _), (ww, wwr, wwrr) = np.moveaxis(window.weights(cells)[0][:, ESTIMATED], 0, -1)
+        mean, rate = means[:, cells], by_odds[cells]
+        seen, expected = wwrr - 2 * mean * wwr + mean**2 * ww, spread * ww * (rate - low) * (high - rate)
+        # For rare clicks this mix has the normal's tails, as in Cressie and Read's statistic. The model
+        # does not know the variance of other rewards.
+        trust = 2 / 3 if counts.are_clicks else 1 / 3
+        totals[:, cells], variances[:, cells] = wr - mean * w, trust * expected + (1 - trust) * seen
+        weights[cells], squared_weights[cells] = w, ww
+
+    sets, eligible = counts.eligibility
+    stratum = pd.factorize(window.period * len(sets) + eligible)[0]
+    rank = np.argsort(np.argsort(-np.bincount(stratum, rows), kind="stable"))
+    stratum = np.minimum(rank[stratum], MOST_STRATA)
+    pair, shape = stratum * arms + counts.arm, (int(stratum.max()) + 1, arms)
+    total, squares = (
+        np.bincount(pair, each, shape[0] * arms).reshape(shape) for each in (weights, squared_weights)
+    )
+    precision = total / np.maximum(squares, 1e-300)
+    precision[MOST_STRATA:] = 0
+    rate = counts["r"].sum() / rows.sum()
+    clicks = (precision * total).sum(axis=0) * min(rate - low, high - rate) / (high - low) / spread
+    return Residuals(totals, variances, stratum, precision, clicks, arm_means)
