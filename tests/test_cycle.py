@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -15,8 +16,9 @@ from prefect.client.orchestration import get_client
 import banditops as bo
 from banditops.flows.daily_cycle import daily_cycle
 from banditops.workspace.manifest import read_manifest
+from banditops.workspace.settings import parse_settings
 
-from helpers import make_workspace, on_days, query, rows_by_day, small_log, write_log
+from helpers import REPOSITORY, make_workspace, on_days, query, rows_by_day, small_log, write_log
 from worlds import Draw
 
 FRAME = small_log(requests=1500)
@@ -201,3 +203,13 @@ def test_sql_formats(cli, finished):
     assert json.loads(cli("sql", finished, "from events limit 0", "--format", "json").out) == []
     assert "colour" in cli("sql", finished, "select colour from events", fails=True).error
     assert "read-only" in cli("sql", finished, "delete from arm_ctr", fails=True).error
+
+
+def test_the_queries_and_settings_in_the_docs_work(finished):
+    def example(page, language):
+        return re.search(f"```{language}\n(.*?)```", (REPOSITORY / "docs" / page).read_text(), re.DOTALL)[1]
+
+    best, *_ = [query(finished, sql) for sql in duckdb.extract_statements(example("reports.md", "sql"))]
+    assert len(best) == 4
+    text = 'name = "a"\n[simulation]\nfirst_day = 2026-03-01\n' + example("candidates.md", "toml")
+    assert len(parse_settings(text, finished).candidates) == 6

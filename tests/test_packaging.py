@@ -66,7 +66,7 @@ def test_importing_the_library_loads_neither_prefect_nor_econml():
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
 
 
-def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
+def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     examples = re.findall(
         r"```python\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), flags=re.DOTALL
