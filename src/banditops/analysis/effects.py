@@ -1,6 +1,7 @@
 """One arm's effect over another's at any context, from an honest forest on the features that matter."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,8 @@ from banditops.errors import LogError, SettingsError, suggestion
 from banditops.models.encoding import Encoder, Feature, bin_edges, label
 from banditops.models.sampling import keep_rewarded
 
-TREES = 200
+TREES = 120
+SMALLEST_SPLIT = 4.0  # as a chi-square
 FINE_BINS = 64
 FEWEST_GROUPS = 2000
 MOST_GROUPS = 50_000
@@ -101,15 +103,19 @@ class Effects:
         )
         kept, sampling = kept[weight[kept] > 0], sampling[weight[kept] > 0]
         if self._encoder.features and len(kept) >= 16 and len(codes):
-            forest = grow_forest(
+            grow = partial(
+                grow_forest,
                 np.hstack(self._encoder.tree_blocks(self._group_codes[kept])),
                 np.bincount(self._group, scores)[kept] / weight[kept] / error,
                 weight[kept] * sampling,
                 leaf=float(np.clip(max(self._leaf, CLICKS_PER_LEAF / 2 / clicks), 0.002, 0.2)),
                 n_estimators=TREES,
             )
-            mean, covariance = forest.predict_and_var(np.hstack(self._encoder.tree_blocks(codes)))
-            effect, variance = mean[:, 0] * error, covariance[:, 0, 0] * error**2
+            inputs = np.hstack(self._encoder.tree_blocks(codes))
+            # Variances need trees on half samples. Trees on all the data place a jump better.
+            variance = grow().predict_var(inputs)[:, 0, 0] * error**2
+            forest = grow(inference=False, max_samples=1.0, min_impurity_decrease=SMALLEST_SPLIT)
+            effect = forest.predict(inputs)[:, 0] * error
         effect = effect + residuals.arm_means[arm] - residuals.arm_means[baseline]
         margin = -ndtri(TAIL) * np.sqrt(
             variance + (UNSEEN * error) ** 2 * bool(self._window.encoder.features)
