@@ -87,6 +87,19 @@ create table heterogeneity (
 );
 comment on table heterogeneity is 'One row per day and feature: whether it changes how the arms compare.';
 
+create table model_versions (
+    day date not null,
+    window_start date not null,
+    version varchar not null,
+    policy varchar not null,
+    impressions bigint not null,
+    published boolean not null,
+    live boolean,
+    arm varchar not null,
+    share double
+);
+comment on table model_versions is 'One row per day and arm: the model that the day made, and the arm''s share under it.';
+
 create table health (
     day date not null,
     check_name varchar not null,

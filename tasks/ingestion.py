@@ -9,7 +9,7 @@ from banditops.logs.parsing import RawTable
 from banditops.simulation import simulate_day
 from banditops.tasks.common import report, task
 from banditops.workspace import plan
-from banditops.workspace.bandits import load_model, new_bandit
+from banditops.workspace.bandits import live_before, new_bandit
 from banditops.workspace.days import commit_days, events_record
 from banditops.workspace.events import store_parts
 from banditops.workspace.manifest import Source
@@ -33,12 +33,10 @@ def replace_days(warehouse: Warehouse, fresh: dict[str, Source], named: Sequence
 
 @task
 def simulate_traffic(warehouse: Warehouse, day: date) -> None:
-    """Serves a day's requests with the model of the day before."""
+    """Serves a day's requests with the model that was live the day before."""
     settings, simulation = warehouse.settings, warehouse.settings.simulation
     assert simulation is not None
-    bandit = (
-        new_bandit(settings, ()) if day == simulation.first_day else load_model(warehouse, day - plan.ONE_DAY)
-    )
+    bandit = live_before(warehouse, day) or new_bandit(settings, ())
     frame = simulate_day(bandit, day, simulation.requests_per_day, simulation.seed, settings.timezone)
     with connect(settings.timezone) as connection:
         connection.register("raw", frame)

@@ -2,12 +2,15 @@
 
 from datetime import date
 
+from banditops.analysis.safety import objection, version_rows
 from banditops.analysis.window import Window
-from banditops.errors import SettingsError, listing
+from banditops.errors import SettingsError, WorkspaceError, listing
 from banditops.health import Check
 from banditops.models.bandit import Bandit
 from banditops.tasks.common import report, task
-from banditops.workspace.bandits import new_bandit, store_model
+from banditops.workspace.bandits import live_before, new_bandit, store_model
+from banditops.workspace.manifest import version_of
+from banditops.workspace.tables import store_tables
 from banditops.workspace.warehouse import Warehouse
 
 
@@ -21,8 +24,28 @@ def fit_bandit(warehouse: Warehouse, window: Window) -> Bandit:
 
 
 @task
-def save_model(warehouse: Warehouse, day: date, bandit: Bandit, window: Window) -> None:
+def vet_model(warehouse: Warehouse, day: date, bandit: Bandit, window: Window) -> str | None:
+    try:
+        live = live_before(warehouse, day)
+    except WorkspaceError:  # a damaged live model is no reason to keep a sound one back
+        live = None
+    # Other settings are the operator's choice, even where they earn less.
+    return objection(
+        window, bandit, live if live and live.settings | {"arms": bandit.arms} == bandit.settings else None
+    )
+
+
+@task
+def save_model(warehouse: Warehouse, day: date, bandit: Bandit, window: Window, refusal: str | None) -> None:
     rows = window.counts["n"].sum()
-    message = f"Model {bandit.version} has {len(bandit.arms)} arms, from {rows:,.0f} impressions."
-    store_model(warehouse, day, bandit, Check("model", "ok", message))
-    report(day, "update", message)
+    about = f"Model {bandit.version} has {len(bandit.arms)} arms, from {rows:,.0f} impressions."
+    check = Check("model", "ok", about)
+    if refusal:
+        check = Check("model", "fail", f"{about} It is not published: {refusal}.")
+    elif rollback := warehouse.manifest.rollback:
+        kept = f"A rollback keeps {version_of(rollback.file)} live, until `banditops rollback --release`."
+        check = Check("model", "warn", f"{about} {kept}")
+    files = {"refused_model" if refusal else "model": [store_model(warehouse, day, bandit)]}
+    table = version_rows(window, bandit, published=not refusal)
+    store_tables(warehouse, "update", day, {"model_versions": table}, [check], files)
+    report(day, "update", check.message)

@@ -36,6 +36,7 @@ KEYS = {
     "policy_value": "day, policy, estimator, propensity",
     "policy_verdict": "day, policy",
     "heterogeneity": "day, feature",
+    "model_versions": "day, arm",
     "health": "day, check_name",
 }
 

@@ -9,7 +9,7 @@ from banditops.analysis.interaction import LevelTable
 
 from drivers import PATTERNS, draw_driver
 from helpers import make_workspace, query
-from worlds import Draw, World, draw_world
+from worlds import Draw, World, draw_arms, draw_world
 
 
 @pytest.mark.parametrize("days", [1, 4])
@@ -66,7 +66,7 @@ def test_the_score_test_equals_a_weighted_two_way_analysis():
     rows, precision = random.uniform(100, 300, 5), random.uniform(0.1, 0.5, 3)
     variances = np.outer(rows, 1 / precision)
     totals = 3 * random.normal(size=(5, 3)) * np.sqrt(variances)
-    table = LevelTable(totals[None, None], variances[None, None], rows[None], precision[None])
+    table = LevelTable(totals[None, None], variances[None, None], rows[None], precision[None], None)
 
     root = (rows[:, None] / np.sqrt(variances)).ravel()
     margins = np.hstack([np.repeat(np.eye(5), 3, axis=0), np.tile(np.eye(3), (5, 1))]) * root[:, None]
@@ -172,3 +172,77 @@ def test_every_segment_in_the_report_is_a_condition_on_events(cli, tmp_path):
             .df()
         )
         assert estimate == pytest.approx(((inside["arm"] == "a1") * inside["click"] / inside["p"]).mean())
+
+
+def even_log(random, features, rates, chances=None, **roles):
+    """`rates` and `chances` have one column an arm. The log is uniform unless they say otherwise."""
+    chances = np.full(rates.shape, 1 / rates.shape[1]) if chances is None else chances
+    arm, each = draw_arms(random, chances), np.arange(len(rates))
+    click = (random.random(len(rates)) < rates[each, arm]) * roles.pop("price", 1)
+    frame = features.assign(arm=arm, p=chances[each, arm], click=click + roles.pop("refund", 0) * (each == 0))
+    names = [name for name in features if name not in roles.values()]
+    return bo.Logs(frame, arm="arm", reward="click", propensity="p", features=names, **roles)
+
+
+def flags(random, rows=200_000):
+    return pd.DataFrame(random.random((rows, 2)) < 0.5, columns=["u", "v"])
+
+
+def an_arm_that_one_corner_never_gets(random):
+    x = flags(random)
+    corner = (x["u"] & x["v"]).to_numpy()[:, None]
+    return even_log(random, x, (0.05 + 0.15 * corner) * np.ones(3), np.where(corner, [0.5, 0.5, 0], 1 / 3))
+
+
+def a_constant_ratio_on_a_base_rate_that_interacts(random):
+    x = flags(random)
+    return even_log(random, x, np.outer(np.where(x["u"] == x["v"], 0.09, 0.03), [1, 1.5]))
+
+
+def one_refund(random):
+    x = flags(random)
+    return even_log(random, x, np.outer(0.03 + 0.06 * x["u"], [1, 1.5]), price=10, refund=-20)
+
+
+def arms_that_differ_by_slot(random):
+    x = flags(random, 50_000)
+    x["v"] = x["u"] ^ (random.random(len(x)) < 0.2)
+    return even_log(random, x, np.where(x[["v"]], [0.1, 0.05], [0.05, 0.1]), slot="v")
+
+
+@pytest.mark.parametrize(
+    "trap",
+    [
+        an_arm_that_one_corner_never_gets,
+        a_constant_ratio_on_a_base_rate_that_interacts,
+        one_refund,
+        arms_that_differ_by_slot,
+    ],
+)
+def test_large_logs_without_a_driver(trap):
+    tables = [bo.heterogeneity(trap(np.random.default_rng(seed))).features for seed in range(5)]
+    assert sum(table["confirmed"].any() for table in tables) <= 1
+
+
+def test_effects_follow_a_minority_and_say_where_they_cannot():
+    random = np.random.default_rng(0)
+    rows = 100_000
+    x = pd.DataFrame({"vip": random.random(rows) < 0.05, "os": random.choice(["ios", "web"], rows)})
+    web = (x[["os"]] == "web").to_numpy()
+    rates = np.column_stack([np.full(rows, 0.1), np.where(x["vip"], 0.2, 0.09), np.full(rows, 0.1)])
+    x["offered"] = np.where(web[:, 0], "0,1", "0,1,2")
+    logs = even_log(random, x, rates, np.where(web, [0.5, 0.5, 0], 1 / 3), eligible="offered")
+    asked = pd.DataFrame({"vip": [True, False, None], "os": ["ios", "web", "ios"]})
+    effects = bo.heterogeneity(logs).effects(asked)["effect"].to_numpy()
+    assert effects == pytest.approx([0.1, -0.01, np.nan, 0, np.nan, np.nan], abs=0.035, nan_ok=True)
+
+
+def test_a_reversal_in_a_rare_level_is_seen():
+    random = np.random.default_rng(0)
+    country = random.choice(20, 100_000, p=np.arange(30, 10, -1) / 410)
+    logs = even_log(
+        random,
+        pd.DataFrame({"country": country.astype(str)}),
+        np.where(country[:, None] == 17, [0.08, 0.2], [0.1, 0.06]),
+    )
+    assert bo.heterogeneity(logs).features["changes_best_arm"].item()

@@ -68,9 +68,8 @@ def test_importing_the_library_loads_neither_prefect_nor_econml():
 
 def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    examples = re.findall(
-        r"```python\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), flags=re.DOTALL
-    )
+    pages = "".join((REPOSITORY / "docs" / page).read_text() for page in ("python.md", "bandits.md"))
+    examples = re.findall(r"```python\n(.*?)```", pages.replace("shop/models/live", "model"), flags=re.DOTALL)
     names = {}
     exec("\n".join(examples), names)
     assert not names["result"].errors and names["choice"].arm in names["bandit"].arms

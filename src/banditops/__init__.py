@@ -9,7 +9,8 @@ if TYPE_CHECKING:
     from banditops.analysis.evaluation import Evaluation, evaluate
     from banditops.errors import BanditopsError
     from banditops.logs.frame import Logs
-    from banditops.models.bandit import Bandit, Choice
+    from banditops.models.bandit import Bandit
+    from banditops.models.choice import Choice
 
 __all__ = [
     "ArmComparison",
@@ -31,7 +32,7 @@ _MODULES = {
     "ArmComparison": "analysis.causal",
     "Bandit": "models.bandit",
     "BanditopsError": "errors",
-    "Choice": "models.bandit",
+    "Choice": "models.choice",
     "Evaluation": "analysis.evaluation",
     "Grid": "analysis.candidates",
     "Heterogeneity": "analysis.causal",

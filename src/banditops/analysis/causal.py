@@ -71,8 +71,10 @@ def heterogeneity(logs: "Logs", *, propensity_model: PropensityModel = "auto") -
     def effects() -> Effects:
         strengths = {name: each.strength for name, each in found.drivers.items() if each.worth_modelling}
         if any(logs.features[name] == "number" for name in strengths):
-            return Effects(prepare(logs.counts, Detail(every_number=True), propensity_model), strengths)
-        return Effects(window, strengths)
+            return Effects(
+                prepare(logs.counts, Detail(every_number=True), propensity_model), strengths, found.patchy
+            )
+        return Effects(window, strengths, found.patchy)
 
     return Heterogeneity(
         feature_table(window, found, scores), scores.ctr() if scores else pd.DataFrame(), effects

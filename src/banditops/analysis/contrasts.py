@@ -24,6 +24,7 @@ class Contrasts:
     def __init__(self, window: Window, residuals: Residuals) -> None:
         self._window, self._residuals, self._features = window, residuals, window.encoder.features
         self._arms = int(residuals.compared.any(axis=0).sum())
+        self.patchy = np.zeros(residuals.precision.shape, dtype=bool)  # in any table so far
         self._codes = np.ascontiguousarray(window.contexts.codes[window.contexts.index].T)
         rows = window.counts["n"]
         self._shares = [
@@ -82,7 +83,9 @@ class Contrasts:
         return len(self._features[at].edges or ()) > 1
 
     def table(self, level: Integers, levels: int, cells: Integers | slice = slice(None)) -> LevelTable:
-        return LevelTable.of(self._window.counts, self._residuals, level, levels, cells)
+        table = LevelTable.of(self._window.counts, self._residuals, level, levels, cells)
+        self.patchy |= table.patchy
+        return table
 
     def _trend(self, at: int) -> Floats:
         """Each level's rank from -1 to 1, and 0 where the number is missing."""

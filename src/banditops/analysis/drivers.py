@@ -1,6 +1,6 @@
 """Which features change how the arms compare."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,7 +54,9 @@ def find_drivers(
             if at in rest and on_its_own(at)[0] >= threshold:
                 explained_by[at] = leader
 
-    forest = HeldOutForest(window, residuals, positions)
+    forest = HeldOutForest(
+        window, replace(residuals, precision=residuals.precision * ~contrasts.patchy), positions
+    )
     p_values, strengths, partners = [], [], []
     for at in positions:
         paired = {sum(pair) - at: test for pair, test in pairs.items() if at in pair}

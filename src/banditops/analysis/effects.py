@@ -1,6 +1,6 @@
 """One arm's effect over another's at any context, from an honest forest on the features that matter."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,9 +11,9 @@ from banditops.analysis.estimators import TAIL
 from banditops.analysis.forest import CLICKS_PER_LEAF, grow_forest
 from banditops.analysis.residuals import DIFFERENCES, find_residuals
 from banditops.analysis.window import Window
-from banditops.arrays import Floats
+from banditops.arrays import Floats, Integers, Mask
 from banditops.errors import LogError, SettingsError, suggestion
-from banditops.models.encoding import Encoder, Feature, bin_edges, label
+from banditops.models.encoding import Contexts, Encoder, Feature, bin_edges, label
 from banditops.models.sampling import keep_rewarded
 
 TREES = 120
@@ -27,8 +27,9 @@ UNSEEN = 2.5
 
 
 class Effects:
-    def __init__(self, window: Window, strengths: Mapping[str, float]) -> None:
-        """`strengths` has the features to follow, each with the chi-square behind it."""
+    def __init__(self, window: Window, strengths: Mapping[str, float], patchy: Sequence[str]) -> None:
+        """`strengths` has the features to follow, with their chi-squares. `patchy` arms miss some traffic."""
+        self._patchy = patchy
         counts, self._window, self._residuals = window.counts, window, find_residuals(window)
         features = [feature for feature in window.encoder.features if feature.name in strengths]
         numbers = [feature.name for feature in features if counts.features[feature.name] == "number"]
@@ -36,10 +37,15 @@ class Effects:
             [self._finely(each.name) if each.name in numbers else each for each in features]
         )
         self._contexts = self._encoder.encode(counts.unbinned)
-        # A curve is best cut into about the cube root of its chi-square in pieces.
-        pieces = [2 * max(strengths[name], 1) ** (1 / 3) for name in numbers]
-        others = [feature.size for feature in features if feature.name not in numbers]
-        self._leaf = 1 / (np.prod(pieces) * np.prod(others))
+        self._leaf = 1.0
+        for at, feature in enumerate(self._encoder.features):
+            shares = np.bincount(self._contexts.codes[self._contexts.index, at], counts["n"], feature.size)
+            shares = shares / shares.sum()
+            if feature.name in numbers:
+                # A curve is best cut into about the cube root of its chi-square in pieces.
+                self._leaf *= min(0.5 / max(strengths[feature.name], 1) ** (1 / 3), shares[-1] / 2 or 1.0)
+            else:
+                self._leaf *= shares[shares > 0].min() / 2
         # A forest samples whole groups, so each context's cells are dealt into several.
         buckets = -(-FEWEST_GROUPS // len(self._contexts.codes))
         keys = np.column_stack([window.contexts.index, counts["fold"], counts.day]).astype(np.int64)
@@ -55,14 +61,20 @@ class Effects:
         for name in self._window.counts.features:
             if name not in contexts:
                 raise LogError(f"The contexts lack feature {name!r}. {suggestion(name, map(str, contexts))}")
-        asked = self._encoder.encode(contexts)
+        asked, everything = (
+            self._encoder.encode(contexts),
+            self._window.encoder.encode(contexts.assign(slot=None)),
+        )
         tables = [pd.DataFrame(columns=["arm", "baseline", "effect", "ci_lower", "ci_upper"])] * (
             len(arms) == 1
         )
         for arm in (arm for arm in arms if arm != baseline):
-            effect, lower, upper = self._pair(arms.index(arm), arms.index(baseline), asked.codes)[
-                :, asked.index
-            ]
+            pair = arms.index(arm), arms.index(baseline)
+            rows = self._rows(*pair)
+            known = self._compares(rows, asked, everything)
+            effect, lower, upper = np.where(
+                known, self._pair(*pair, rows, asked.codes)[:, asked.index], self._unknown
+            )
             columns = {
                 "arm": arm,
                 "baseline": baseline,
@@ -79,19 +91,38 @@ class Effects:
         known = ~np.isnan(values)
         return Feature(name, edges=bin_edges(values[known], counts["n"][known], FINE_BINS))
 
-    def _pair(self, arm: int, baseline: int, codes: Floats) -> Floats:
-        """Days count by how well they compare the two, as in an R-learner."""
-        counts, residuals, (low, high) = (
-            self._window.counts,
-            self._residuals,
-            self._window.counts.reward_range,
-        )
-        one, other = residuals.precision[:, [arm, baseline]].T
-        worth = (one * other / np.maximum(one + other, 1e-300))[residuals.stratum]
-        rows, sign = worth * counts["n"], worth * ((counts.arm == arm) * 1.0 - (counts.arm == baseline))
-        clicks = residuals.clicks[[arm, baseline]].min()
-        unknown = np.repeat([[np.nan], [low - high], [high - low]], len(codes), axis=1)
-        if not rows.any() or clicks < FEWEST_CLICKS or self._window.deterministic:
+    @property
+    def _unknown(self) -> Floats:
+        low, high = self._window.counts.reward_range
+        return np.array([[np.nan], [low - high], [high - low]])
+
+    def _rows(self, arm: int, baseline: int) -> Floats:
+        """Each cell's requests, counted by how well its day compares the two, as in an R-learner."""
+        one, other = self._residuals.precision[:, [arm, baseline]].T
+        return (one * other / np.maximum(one + other, 1e-300))[self._residuals.stratum] * self._window.counts[
+            "n"
+        ]
+
+    def _compares(self, rows: Floats, asked: Contexts, everything: Contexts) -> Mask:
+        """Not at a value of a followed feature that the two never met on, or any other that the log has."""
+        window, known = self._window, np.ones(len(asked.index), dtype=bool)
+        for at, feature in enumerate(self._encoder.features):
+            met = np.bincount(self._contexts.codes[self._contexts.index, at], rows, feature.size) > 0
+            known &= met[asked.codes[asked.index, at]]
+        for at, feature in enumerate(window.encoder.features):
+            codes = window.contexts.codes[window.contexts.index, at]
+            met = (np.bincount(codes, rows, feature.size) > 0) | (
+                np.bincount(codes, minlength=feature.size) == 0
+            )
+            known &= met[everything.codes[everything.index, at]]
+        return known
+
+    def _pair(self, arm: int, baseline: int, rows: Floats, codes: Integers) -> Floats:
+        counts, residuals = self._window.counts, self._residuals
+        sign = rows / counts["n"] * ((counts.arm == arm) * 1.0 - (counts.arm == baseline))
+        clicks, unknown = residuals.clicks[[arm, baseline]].min(), self._unknown.repeat(len(codes), axis=1)
+        patchy = counts.arms[arm] in self._patchy or counts.arms[baseline] in self._patchy
+        if not rows.any() or clicks < FEWEST_CLICKS or patchy or self._window.deterministic:
             return unknown
         scores = sign * residuals.totals[DIFFERENCES]
         error = np.sqrt(sign**2 @ residuals.variances[DIFFERENCES]) / rows.sum()

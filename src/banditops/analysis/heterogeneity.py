@@ -13,13 +13,14 @@ from banditops.analysis.drivers import Driver, find_drivers
 from banditops.analysis.residuals import FEWEST_ARM_CLICKS, find_residuals
 from banditops.analysis.window import Window
 from banditops.arrays import Mask
+from banditops.errors import listing
 from banditops.logs.contexts import ContextTable
 
 FEWEST_CLICKS = 40
-MOST_LEVELS = 12
+FEW_VALUES = 12
 FINDINGS = {
     True: "the best arm changes",
-    False: "the size of the effect varies, and one arm is best throughout",
+    False: "the size of the effect varies, and one arm is best in each of its segments",
     None: "the size of the effect varies. Whether the best arm changes cannot be told yet",
 }
 
@@ -32,6 +33,7 @@ class Discovery:
     drivers: dict[str, Driver] = field(default_factory=dict)
     segments: dict[str, dict[str, Mask]] = field(default_factory=dict)  # each condition's cells
     calibration: float = np.nan
+    patchy: list[str] = field(default_factory=list)  # arms that part of the traffic never gets
 
     @property
     def all_segments(self) -> dict[str, Mask]:
@@ -66,7 +68,10 @@ def discover(window: Window, table: ContextTable) -> Discovery:
         for name, at in varying.items()
         if drivers[at].confirmed
     }
-    return Discovery(untested, {name: drivers[at] for name, at in varying.items()}, segments, calibration)
+    patchy = [counts.arms[at] for at in np.flatnonzero(contrasts.patchy.any(axis=0))]
+    return Discovery(
+        untested, {name: drivers[at] for name, at in varying.items()}, segments, calibration, patchy
+    )
 
 
 def feature_table(window: Window, discovery: Discovery, scores: ArmScores | None) -> pd.DataFrame:
@@ -80,11 +85,15 @@ def feature_table(window: Window, discovery: Discovery, scores: ArmScores | None
         if driver.confirmed and scores is not None:
             segments = discovery.segments[name]
             best = [each for segment in segments if (each := scores.may_be_best(segment, len(segments)))]
-            changes = True if not set.intersection(*best) else False if len(set.union(*best)) == 1 else None
+            # Two features together can reverse what neither does alone.
+            settled = len(best) > 1 and len(set.union(*best)) == 1 and len(discovery.segments) == 1
+            changes = True if not set.intersection(*best) else False if settled else None
             partner = "" if driver.partner is None else f" together with {features[driver.partner].name!r}"
             note = f"Confirmed{partner}: {FINDINGS[changes]}."
         elif driver.explained_by is not None:
             note = f"Not confirmed: it adds nothing to {features[driver.explained_by].name!r}."
+        if discovery.patchy and not driver.confirmed:
+            note += f" Part of the traffic never gets {listing(discovery.patchy, 3)}, which limits the test."
         rows.append((name, driver.strength / (total or 1), driver.p_value, driver.confirmed, changes, note))
     types = {
         "feature": str,
@@ -99,7 +108,7 @@ def feature_table(window: Window, discovery: Discovery, scores: ArmScores | None
 
 
 def _why_unused(window: Window, name: str) -> str:
-    if window.counts.contexts[name].nunique() > MOST_LEVELS:
+    if window.counts.contexts[name].nunique() > FEW_VALUES:
         return "none of its values is common, as with an identifier"
     return "it hardly varies"
 
@@ -114,7 +123,7 @@ def _segments(
         feature = window.encoder.features[at]
         codes: range | tuple[int, ...] = range(len(feature.edges or ()))
         if feature.edges is None:
-            codes = range(min(len(feature.levels), MOST_LEVELS if partner is None else PAIRED_LEVELS))
+            codes = range(len(feature.levels))[: None if partner is None else PAIRED_LEVELS]
         elif contrasts.is_ordered(at):
             codes = contrasts.best_cuts(at) if is_fitted else (contrasts.middle(at),)
         return partition(feature, window.counts.features[feature.name], codes)

@@ -10,8 +10,10 @@ import numpy as np
 from scipy.special import chdtrc
 
 from banditops.analysis.residuals import ACCOUNTS, Residuals
-from banditops.arrays import Floats, Integers
+from banditops.arrays import Floats, Integers, Mask
 from banditops.logs.counts import Counts
+
+PATCHY_Z = 4.0
 
 
 class Test(NamedTuple):
@@ -38,6 +40,7 @@ class LevelTable:
     variances: Floats
     rows: Floats
     precision: Floats
+    patchy: Mask  # by stratum and arm: left out, since some of these requests could never get it
 
     @classmethod
     def of(
@@ -53,12 +56,15 @@ class LevelTable:
         group = residuals.stratum[cells] * levels + level[cells]
         place = group * arms + counts.arm[cells]
 
-        def table(by_account: Floats) -> Floats:
-            sums = [np.bincount(place, each[cells], strata * levels * arms) for each in by_account]
-            return np.reshape(sums, (-1, strata, levels, arms))[..., used]
+        def table(layers: Floats) -> Floats:
+            sums = [np.bincount(place, each[cells], strata * levels * arms) for each in layers]
+            return np.reshape(sums, (-1, strata, levels, arms))
 
         rows = np.bincount(group, counts["n"][cells], strata * levels).reshape(strata, levels)
-        return cls(table(residuals.totals), table(residuals.variances), rows, precision[:, used])
+        weights, squares = table(residuals.weights)
+        patchy = _patchy(weights, squares, rows[..., None] * (precision > 0)[:, None])
+        totals, variances = table(residuals.totals)[..., used], table(residuals.variances)[..., used]
+        return cls(totals, variances, rows, (precision * ~patchy)[:, used], patchy)
 
     @property
     def shares(self) -> Floats:
@@ -74,7 +80,7 @@ class LevelTable:
         known = np.column_stack([np.ones(len(root)), *(() if known is None else known.T)])
         contrasts = contrasts - known @ np.linalg.lstsq(known * root, contrasts * root)[0]
         contrasts = contrasts[:, np.linalg.norm(contrasts * root, axis=0) > 1e-6]
-        if contrasts.size == 0 or self.precision.size == 0:
+        if contrasts.size == 0 or not (np.count_nonzero(self.precision, axis=1) > 1).any():
             return NO_EVIDENCE
         means = self.rows @ contrasts / np.maximum(self.rows.sum(axis=1, keepdims=True), 1)
         centred = contrasts - means[:, None]
@@ -98,6 +104,20 @@ class LevelTable:
         return as_test(
             np.where(degrees > 0, chdtrc(np.maximum(degrees, 1), squares), 1.0), squares, degrees.max()
         )
+
+
+def _patchy(weights: Floats, squares: Floats, rows: Floats) -> Mask:
+    """Whether an arm's weights fall shorter at one level than at the others, in a stratum or in all.
+
+    Its residuals then stand for other requests than the other arms' do, and the base rate does not cancel.
+    """
+    weights, squares = weights * (rows > 0), squares * (rows > 0)
+    total = weights.sum(axis=1, keepdims=True)
+    expected = rows * total / np.maximum(rows.sum(axis=1, keepdims=True), 1)
+    variance = np.maximum(squares, expected * squares.sum(axis=1, keepdims=True) / np.maximum(total, 1e-300))
+    short = expected - weights
+    overall = short.sum(axis=0) > PATCHY_Z * np.sqrt(variance.sum(axis=0))
+    return ((short > PATCHY_Z * np.sqrt(variance)) | overall).any(axis=1)
 
 
 def _chi_square(score: Floats, covariance: Floats) -> tuple[float, int]:

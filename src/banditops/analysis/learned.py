@@ -38,6 +38,17 @@ def greedy_policy(counts: Counts, bandit: Bandit) -> Policy:
     return _retrained(counts, bandit, best)
 
 
+def serving_policy(counts: Counts, bandit: Bandit) -> Policy:
+    """The bandit as it is, among the logged arms. It must not have seen these counts."""
+    place = pd.Index(counts.arms).get_indexer(bandit.arms)
+
+    def decide(_: Past, cells: Integers) -> Floats:
+        offered = np.tile(place >= 0, (len(cells), 1))
+        return as_probabilities(counts, bandit.probabilities(counts.contexts.iloc[cells], offered))
+
+    return Policy(decide)
+
+
 def slot_ranks(counts: Counts) -> tuple[list[str], Integers]:
     """The slots in order, as numbers if they are, and each cell's place in that order."""
     slots = sorted(counts.cells["slot"].dropna().unique())

@@ -8,7 +8,7 @@ import numpy as np
 from banditops.analysis.window import Scope, Window
 from banditops.arrays import Floats, Integers, Mask
 from banditops.models.bandit import Bandit
-from banditops.models.rewards import RewardModel
+from banditops.models.model import RewardModel
 
 
 @dataclass(frozen=True)
@@ -18,17 +18,15 @@ class Past:
     window: Window
     cells: Mask
     model: RewardModel
-    _fitted: dict[tuple[tuple[str, ...], ...], Bandit] = field(default_factory=dict)
+    _fitted: dict[object, Bandit] = field(default_factory=dict)
 
     def retrained(self, bandit: Bandit) -> Bandit:
         """A bandit with these settings that knows only the past. Those of a grid share one fit."""
         counts, fresh = self.window.counts, Bandit(**bandit.settings)
-        if (bandit.arms, set(bandit.features)) == (
-            counts.arms,
-            set(counts.features),
-        ) and not counts.has_slots:
+        everything = (bandit.arms, set(bandit.features)) == (counts.arms, set(counts.features))
+        if everything and bandit.strategy.model == "logistic" and not counts.has_slots:
             return fresh.adopt(self.model)
-        key = tuple(bandit.arms), tuple(bandit.features)
+        key = tuple(bandit.arms), tuple(bandit.features), bandit.strategy.model, bandit.strategy.learns_until
         if key not in self._fitted:
             self._fitted[key] = fresh.fit(counts, self.cells)
         return fresh.adopt(self._fitted[key].model)

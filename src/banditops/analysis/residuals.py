@@ -20,10 +20,11 @@ FEWEST_ARM_CLICKS = 10
 
 @dataclass(frozen=True)
 class Residuals:
-    """A stratum is a period and a set of eligible arms. Arms are compared only within one."""
+    """A stratum is a period, a slot and a set of eligible arms. Arms are compared only within one."""
 
     totals: Floats  # weighted residuals, by account and cell
     variances: Floats  # of those
+    weights: Floats  # each cell's sum of them, and of their squares
     stratum: Integers  # of each cell
     precision: Floats  # by stratum and arm: about its usual propensity there, or 0
     clicks: Floats  # for each arm, the equally weighted clicks that would tell as much
@@ -46,8 +47,15 @@ def find_residuals(window: Window) -> Residuals:
         rewards = model.rewards(codes)
         by_odds[cells], base[cells] = rewards[found_at, counts.arm[cells]], (rewards @ shares)[found_at]
         arm_means += np.bincount(found_at, rows[cells]) @ rewards / rows.sum()
-    usual, own = arm_means @ shares, arm_means[counts.arm]
-    means = np.array([base + own - usual, low + (base - low) * (own - low) / (usual - low), by_odds])
+    usual, zero = arm_means @ shares, 0.0 if arm_means.min() > 0 else low
+    ratios = (arm_means - zero) / (usual - zero)
+    means = np.array(
+        [base + (arm_means - usual)[counts.arm], zero + (base - zero) * ratios[counts.arm], by_odds]
+    )
+    # How much of an error in the base rate each arm gets. Divided by it, the error is the same for all.
+    slopes = np.array(
+        [np.ones(arms), ratios, (arm_means - low) * (high - arm_means) / (usual - low) / (high - usual)]
+    )
 
     (totals, variances), (weights, squared_weights) = np.empty((2, *means.shape)), np.empty((2, size))
     for cells, *_ in window.contexts.chunks():
@@ -57,11 +65,14 @@ def find_residuals(window: Window) -> Residuals:
         # For rare clicks this mix has the normal's tails, as in Cressie and Read's statistic. The model
         # does not know the variance of other rewards.
         trust = 2 / 3 if counts.are_clicks else 1 / 3
-        totals[:, cells], variances[:, cells] = wr - mean * w, trust * expected + (1 - trust) * seen
+        slope = slopes[:, counts.arm[cells]]
+        totals[:, cells] = (wr - mean * w) / slope
+        variances[:, cells] = (trust * expected + (1 - trust) * seen) / slope**2
         weights[cells], squared_weights[cells] = w, ww
 
     sets, eligible = counts.eligibility
-    stratum = pd.factorize(window.period * len(sets) + eligible)[0]
+    slot, slots = pd.factorize(counts.cells["slot"], use_na_sentinel=False)
+    stratum = pd.factorize((window.period * len(sets) + eligible) * len(slots) + slot)[0]
     rank = np.argsort(np.argsort(-np.bincount(stratum, rows), kind="stable"))
     stratum = np.minimum(rank[stratum], MOST_STRATA)
     pair, shape = stratum * arms + counts.arm, (int(stratum.max()) + 1, arms)
@@ -72,4 +83,6 @@ def find_residuals(window: Window) -> Residuals:
     precision[MOST_STRATA:] = 0
     rate = counts["r"].sum() / rows.sum()
     clicks = (precision * total).sum(axis=0) * min(rate - low, high - rate) / (high - low) / spread
-    return Residuals(totals, variances, stratum, precision, clicks, arm_means)
+    return Residuals(
+        totals, variances, np.array([weights, squared_weights]), stratum, precision, clicks, arm_means
+    )

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from banditops.cli.terminal import Format, complain
+from banditops.cli.terminal import Format, complain, say
 from banditops.errors import BanditopsError, SettingsError
 
 app = typer.Typer(
@@ -33,6 +33,7 @@ def _day_option(name: str, description: str) -> Any:
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The workspace.")]
 Day = Annotated[date | None, _day_option("--day", "Do this day, even if it is done.")]
 First = Annotated[date | None, _day_option("--from", "Do a range of days, with --to.")]
+Output = Annotated[Format, typer.Option("--format", help="csv and json have full precision.")]
 Last = Annotated[date | None, _day_option("--to", "The last day of the range.")]
 
 
@@ -118,14 +119,59 @@ def serve(
 def sql(
     folder: Folder,
     query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL on the report tables.")],
-    output: Annotated[
-        Format, typer.Option("--format", help="csv and json have full precision.")
-    ] = Format.table,
+    output: Output = Format.table,
 ) -> None:
     """Query the reports."""
     from banditops.cli.query import print_query
 
     print_query(folder, query, output)
+
+
+@app.command()
+def rollback(
+    folder: Folder,
+    to: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="By default, the one before the live one.")
+    ] = None,
+    release: Annotated[bool, typer.Option("--release", help="Let the newest model be live again.")] = False,
+) -> None:
+    """Put an earlier model back, and keep it live until you release it."""
+    from banditops.workspace import versions
+
+    if release and to:
+        raise SettingsError("Give either --to or --release.")
+    if release:
+        say(f"New models go live again. Live now: {versions.release(folder) or 'none'}.")
+    else:
+        say(f"{versions.roll_back(folder, to)} is live, and stays so until `banditops rollback --release`.")
+
+
+@app.command()
+def compare(
+    policies: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="POLICY...", help="As in epsilon-greedy:0.2, softmax:0.5, ucb1, thompson, linucb."
+        ),
+    ],
+    rates: Annotated[
+        str | None, typer.Option(metavar=".1,.5", help="Each arm's rate. Without it, the demo's world.")
+    ] = None,
+    rounds: Annotated[
+        int | None, typer.Option(min=1, help="Days in the demo's world.  [default: 1000, or 14]")
+    ] = None,
+    runs: Annotated[int | None, typer.Option(min=1, max=100_000, help="[default: 1000, or 3]")] = None,
+    requests: Annotated[int, typer.Option(min=1, max=5_000_000, help="A day, in the demo's world.")] = 20_000,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    output: Output = Format.table,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the rewards into a PNG, SVG or PDF.")
+    ] = None,
+) -> None:
+    """Race bandits on simulated arms."""
+    from banditops.cli import compare
+
+    compare.compare(policies, rates, rounds, runs, requests, seed, output, plot)
 
 
 def main() -> None:

@@ -1,24 +1,14 @@
 """`banditops sql`."""
 
-import csv
-import json
-import math
-import sys
-from collections.abc import Iterator
-from datetime import date, time
-from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 import duckdb
 
-from banditops.cli.terminal import Format, complain, print_table
+from banditops.cli.output import Rows, print_rows
+from banditops.cli.terminal import Format
 from banditops.database import Connection
 from banditops.errors import BanditopsError
 from banditops.workspace.reports import open_reports
-
-MOST_TABLE_ROWS = 1000
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def print_query(root: Path, query: str, output: Format) -> None:
@@ -27,55 +17,11 @@ def print_query(root: Path, query: str, output: Format) -> None:
             if not connection.extract_statements(query):
                 raise BanditopsError("The query is empty.")
             header = [column[0] for column in connection.execute(query).description]
-            {Format.table: _table, Format.csv: _csv, Format.json: _json}[output](header, connection)
+            print_rows(header, _rows(connection), output)
         except duckdb.Error as error:
             raise BanditopsError(str(error)) from None
 
 
-def _rows(connection: Connection) -> Iterator[tuple[Any, ...]]:
+def _rows(connection: Connection) -> Rows:
     while rows := connection.fetchmany(10_000):
         yield from rows
-
-
-def _table(header: list[str], connection: Connection) -> None:
-    def cell(value: Any) -> str:
-        if isinstance(value, float):
-            return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
-        return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-
-    rows = connection.fetchmany(MOST_TABLE_ROWS)
-    numeric = [any(type(row[at]) in (int, float, Decimal) for row in rows) for at in range(len(header))]
-    print_table(header, ([cell(value) for value in row] for row in rows), numeric)
-    if connection.fetchone():
-        complain("warning", f"Only the first {MOST_TABLE_ROWS} rows are shown. --format csv gives them all.")
-
-
-def _csv(header: list[str], connection: Connection) -> None:
-    def cell(value: Any) -> Any:
-        if isinstance(value, bool):
-            return str(value).lower()
-        # A spreadsheet would run text such as =1+1 as a formula. A plain number such as -1 is harmless.
-        risky = isinstance(value, str) and value.startswith(FORMULA_STARTS)
-        return f"'{value}" if risky and not value[1:].replace(".", "", 1).isdigit() else value
-
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(cell, header))
-    writer.writerows(map(cell, row) for row in _rows(connection))
-
-
-def _json(header: list[str], connection: Connection) -> None:
-    def other(value: Any) -> Any:
-        if isinstance(value, Decimal):
-            return float(value)
-        return value.isoformat() if isinstance(value, date | time) else str(value)
-
-    if len(set(header)) < len(header):
-        raise BanditopsError("Two columns have the same name, which JSON cannot hold. Rename one with `as`.")
-    separator = ""
-    sys.stdout.write("[")
-    for row in _rows(connection):
-        values = [None if isinstance(value, float) and not math.isfinite(value) else value for value in row]
-        record = json.dumps(dict(zip(header, values, strict=True)), default=other, ensure_ascii=False)
-        sys.stdout.write(separator + record)
-        separator = ",\n "
-    sys.stdout.write("]\n")

@@ -1,40 +1,38 @@
-"""A contextual Thompson-sampling bandit that learns in batches."""
+"""A bandit that learns in batches. Loading one and choosing with it need numpy alone."""
+
+from __future__ import annotations
 
 import hashlib
 import uuid
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
 
 from banditops.arrays import Floats, Integers, Mask
 from banditops.errors import LogError, SettingsError, listing, suggestion
-from banditops.logs.counts import Counts, positions
-from banditops.models.encoding import Encoder, label
+from banditops.models.choice import Choice
+from banditops.models.encoding import Encoder, distinct_rows, label
+from banditops.models.model import RewardModel
 from banditops.models.model_file import fingerprint_model, read_model, write_model
-from banditops.models.rewards import RewardModel, fit_rewards
-from banditops.models.settings import EXPLORATION, POSTERIOR_SCALE
-from banditops.models.thompson import chance_of_best
+from banditops.models.settings import EXPLORATION, POLICY, POSTERIOR_SCALE
+from banditops.models.strategies import Beliefs, evenly, parse_strategy
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from banditops.logs.counts import Counts
     from banditops.logs.frame import Logs
 
 CHUNK_SCORES = 8_192
 MOST_REMEMBERED_CONTEXTS = 100_000
 
 
-class Choice(NamedTuple):
-    arm: str
-    propensity: float
-    model_version: str
-    request_id: str
-
-
 class Bandit:
-    """Picks each arm with the chance that it is the best for the request.
+    """Picks each arm with the chance that it is the best for the request, or as another `policy` does.
 
     `exploration` is the share of traffic spread evenly over the arms, which gives every arm a floor of
     `exploration / len(arms)`. `posterior_scale` multiplies the model's uncertainty: lower is greedier.
@@ -45,6 +43,7 @@ class Bandit:
         arms: Iterable[str],
         features: Iterable[str] = (),
         *,
+        policy: str = POLICY,
         seed: int = 0,
         exploration: float = EXPLORATION,
         posterior_scale: float = POSTERIOR_SCALE,
@@ -57,6 +56,7 @@ class Bandit:
         if not posterior_scale > 0:
             raise SettingsError(f"posterior_scale must be above 0, not {posterior_scale}.")
         self.features = list(features)
+        self.policy, self.strategy = str(policy), parse_strategy(str(policy))
         self.seed = int(seed)
         self.exploration = float(exploration)
         self.posterior_scale = float(posterior_scale)
@@ -66,13 +66,15 @@ class Bandit:
     @property
     def settings(self) -> dict[str, Any]:
         """The arguments that build an untrained bandit like this one."""
-        names = ("arms", "features", "seed", "exploration", "posterior_scale")
+        names = ("arms", "features", "policy", "seed", "exploration", "posterior_scale")
         return {name: getattr(self, name) for name in names}
 
-    def update(self, logs: "Logs") -> Self:
+    def update(self, logs: Logs) -> Self:
         """Learns from one more batch."""
         if self.model is not None and self._history is None:
             raise SettingsError("A loaded model does not hold its past batches, so it cannot be updated.")
+        if self.model is not None and self.model.trials.sum() >= self.strategy.learns_until:
+            return self
         batch = logs.counts()
         if unknown := sorted(set(batch.arms) - set(self.arms)):
             raise LogError(f"The logs have arms that the bandit lacks: {listing(unknown)}.")
@@ -82,26 +84,31 @@ class Bandit:
         return self
 
     def fit(self, counts: Counts, cells: Mask | None = None) -> Self:
-        """Learns afresh from these counts. Cells of other arms are passed over."""
-        arm = positions(counts.cells["arm"], self.arms)
-        cells = arm >= 0 if cells is None else cells & (arm >= 0)
-        if not cells.any():
-            return self.adopt(None)
-        encoder = Encoder.fit(counts.contexts, counts.kinds(self.features), counts["n"])
-        contexts = encoder.encode(counts.contexts)
-        return self.adopt(fit_rewards(counts, encoder, contexts, cells=cells, arms=self.arms))
+        """Learns afresh from these counts."""
+        from banditops.models.training import train
+
+        return self.adopt(train(self.strategy, counts, cells, self.arms, self.features))
 
     def probabilities(self, contexts: pd.DataFrame, eligible: Mask | None = None) -> pd.DataFrame:
         """One row a context and one column an arm: the probabilities that `choose` draws from.
 
         `eligible` has the same shape, and says which arms each request can get.
         """
+        import pandas as pd
+
         self._require_features(contexts.columns)
         distinct = self._encoder.encode(contexts)
         if eligible is None:
             chances = self._chances(distinct.codes)[distinct.index]
         else:
-            chances = self._chances(distinct.codes[distinct.index], np.asarray(eligible, dtype=bool))
+            offered = np.asarray(eligible, dtype=bool)
+            if offered.shape != (len(contexts), len(self.arms)):
+                raise LogError(
+                    f"`eligible` needs one row a context and one column for each of {listing(self.arms)}."
+                )
+            keys = [(distinct.index, len(distinct.codes)), *((column, 2) for column in offered.T)]
+            example, index = distinct_rows(len(contexts), keys)
+            chances = self._chances(distinct.codes[distinct.index[example]], offered[example])[index]
         return pd.DataFrame(chances, index=contexts.index, columns=self.arms, copy=False)
 
     def expected_rewards(self, contexts: pd.DataFrame) -> Floats:
@@ -119,16 +126,21 @@ class Bandit:
         self._require_features(context)
         codes = tuple(feature.code(context[feature.name]) for feature in self._encoder.features)
         offered = None if eligible is None else frozenset(map(label, eligible))
-        chances = self._remembered.get((codes, offered))
-        if chances is None:
+        known = self._remembered.get((codes, offered))
+        if known is None:
             mask = None if offered is None else np.array([[arm in offered for arm in self.arms]])
-            chances = self._chances(np.array([codes], dtype=np.uint8), mask)[0]
+            row = self._chances(np.array([codes], dtype=np.uint8), mask)[0]
+            known = row.tolist(), row.cumsum().tolist()
             if len(self._remembered) < MOST_REMEMBERED_CONTEXTS:
-                self._remembered[codes, offered] = chances
+                self._remembered[codes, offered] = known
+        chances, cumulative = known
         request_id = uuid.uuid4().hex if request_id is None else str(request_id)
         digest = hashlib.blake2b(f"{self.seed}:{request_id}".encode(), digest_size=8).digest()
-        arm = int(draw(chances, np.array((int.from_bytes(digest) >> 11) / 2**53)))
-        return Choice(self.arms[arm], float(chances[arm]), self.version, request_id)
+        uniform = (int.from_bytes(digest) >> 11) / 2**53
+        arm = bisect_right(cumulative, uniform * cumulative[-1], hi=len(chances) - 1)
+        features = {name: context[name] for name in self.features}
+        among = None if offered is None else [name for name in self.arms if name in offered]
+        return Choice(self.arms[arm], chances[arm], self.version, request_id, features, among)
 
     def save(self, path: Path | str) -> None:
         write_model(Path(path), self.settings, self.model)
@@ -146,22 +158,24 @@ class Bandit:
         """Acts on this model from now on."""
         self.model = model
         self._encoder = Encoder([]) if model is None else model.encoder
-        self._remembered: dict[object, Floats] = {}
+        self._remembered: dict[object, tuple[list[float], list[float]]] = {}
         vars(self).pop("version", None)
         return self
 
     def _chances(self, codes: Integers, eligible: Mask | None = None) -> Floats:
         shape = len(codes), len(self.arms)
         offered = np.ones(shape, dtype=bool) if eligible is None else eligible
-        if offered.shape != shape or not offered.any(axis=1).all():
+        if not offered.any(axis=1).all():
             raise LogError(f"Each request needs an eligible arm among the bandit's: {listing(self.arms)}.")
-        chances = offered / offered.sum(axis=1, keepdims=True)
+        chances = evenly(offered)
         if self.model is not None:
             step = CHUNK_SCORES // len(self.arms) + 1
             for start in range(0, len(codes), step):
                 rows = slice(start, start + step)
                 mean, deviation = self.model.posterior(codes[rows])
-                best = chance_of_best(np.where(offered[rows], mean, -1e6), deviation * self.posterior_scale)
+                trials = np.broadcast_to(self.model.trials, mean.shape)
+                scale = 1.0 if self.model.linear else self.posterior_scale
+                best = self.strategy.chances(Beliefs(mean, deviation * scale, trials, offered[rows]))
                 chances[rows] = self.exploration * chances[rows] + (1 - self.exploration) * best
         return np.minimum(chances, 1.0)
 

@@ -1,16 +1,26 @@
-"""Gives every feature a few levels, so that models see small integers and contexts repeat."""
+"""Gives every feature a few levels, so that models see small integers and contexts repeat.
 
+A server that only calls `choose` must not have to load pandas.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from banditops.arrays import Floats, Integers
 from banditops.errors import LogError
-from banditops.logs.columns import Kind
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from banditops.logs.columns import Kind
 
 BINS = 8
 LEVEL_LIMITS = (48, 24, 12, 6, 3, 2)
@@ -18,11 +28,16 @@ MOST_COLUMNS = 320
 CHUNK_ROWS = 20_000
 
 
+def is_missing(value: Any) -> bool:
+    """None, NaN, or one of pandas' own."""
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
 def label(value: Any) -> str | None:
     """A value as the text that it has in `events`."""
     if isinstance(value, str):
         return value.strip() or None
-    if pd.isna(value):
+    if is_missing(value):
         return None
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
@@ -49,11 +64,12 @@ class Feature:
     def code(self, value: Any) -> int:
         if self.edges is None:
             return self._level_codes.get(label(value), self.size - 2)
-        return int(self._bins(_numbers(self.name, np.nan if pd.isna(value) else value)))
+        number = math.nan if is_missing(value) else float(_numbers(self.name, value))
+        return self.size - 1 if math.isnan(number) else bisect_left(self.edges, number)
 
     def codes(self, values: pd.Series) -> Integers:
         if self.edges is None:
-            found_at, found = pd.factorize(values)
+            found_at, found = values.factorize()
             return np.array([*map(self.code, found), self.size - 1])[found_at]
         return self._bins(_numbers(self.name, values))
 
@@ -78,7 +94,7 @@ class Contexts:
             yield chunk, *self.distinct(chunk)
 
     def distinct(self, rows: Integers) -> tuple[Integers, Integers]:
-        found_at, found = pd.factorize(self.index[rows])
+        found_at, found = _factorize(self.index[rows])
         return self.codes[found], found_at
 
 
@@ -87,7 +103,7 @@ class Encoder:
     features: Sequence[Feature]
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, kinds: Mapping[str, Kind], weights: Floats) -> "Encoder":
+    def fit(cls, frame: pd.DataFrame, kinds: Mapping[str, Kind], weights: Floats) -> Encoder:
         """Looks at no reward. Features that do not vary are left out."""
         for limit in LEVEL_LIMITS:
             fitted = (_fit_feature(name, kind, frame[name], weights, limit) for name, kind in kinds.items())
@@ -138,9 +154,9 @@ def distinct_rows(rows: int, columns: Iterable[tuple[Integers, int]]) -> tuple[I
     key, span = np.zeros(rows, dtype=np.int64), 1
     for codes, size in columns:
         if span * size > 2**62:
-            key, span = pd.factorize(key)[0], rows
+            key, span = _factorize(key)[0], rows
         key, span = key * size + codes, span * size
-    index, keys = pd.factorize(key)
+    index, keys = _factorize(key)
     example = np.empty(len(keys), dtype=np.intp)
     example[index] = np.arange(rows)
     return example, index
@@ -159,6 +175,12 @@ def bin_edges(values: Floats, weights: Floats, bins: int = BINS) -> list[float]:
     return [float(edge) for edge in distinct[cuts]]
 
 
+def _factorize(keys: Integers) -> tuple[Integers, Integers]:
+    import pandas as pd  # several times faster than numpy's `unique`
+
+    return pd.factorize(keys)
+
+
 def _fewest_rows(total: float) -> float:
     """Rows that earn a level a code of its own."""
     return min(50.0, total / 100)
@@ -166,7 +188,7 @@ def _fewest_rows(total: float) -> float:
 
 def _numbers(name: str, values: Any) -> Floats:
     try:
-        if isinstance(values, pd.Series):
+        if hasattr(values, "to_numpy"):
             values = values.to_numpy(dtype=float, na_value=np.nan)
         return np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
@@ -175,7 +197,7 @@ def _numbers(name: str, values: Any) -> Floats:
 
 def _fit_feature(name: str, kind: Kind, values: pd.Series, weights: Floats, limit: int) -> Feature:
     if kind == "category":
-        found_at, found = pd.factorize(values, sort=True)
+        found_at, found = values.factorize(sort=True)
         rows = np.bincount(found_at + 1, weights, minlength=len(found) + 1)[1:]
         common = np.argsort(-rows, kind="stable")[:limit]
         return Feature(name, levels=[found[at] for at in common if rows[at] >= _fewest_rows(weights.sum())])

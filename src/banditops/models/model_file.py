@@ -12,7 +12,7 @@ import numpy as np
 
 from banditops.errors import WorkspaceError
 from banditops.models.encoding import Encoder, Feature
-from banditops.models.rewards import RewardModel
+from banditops.models.model import RewardModel
 
 FORMAT = 1
 
@@ -38,7 +38,9 @@ def read_model(path: Path) -> tuple[dict[str, Any], RewardModel | None]:
     if "mean" not in arrays:
         return header["settings"], None
     encoder = Encoder([Feature(**feature) for feature in header["features"]])
-    return header["settings"], RewardModel(encoder, arrays["mean"], arrays["covariance"], *header["range"])
+    low, high = header["range"]
+    fitted = arrays["mean"], arrays["covariance"], arrays["trials"]
+    return header["settings"], RewardModel(encoder, *fitted, low, high, header["linear"])
 
 
 def fingerprint_model(settings: dict[str, Any], model: RewardModel | None) -> str:
@@ -55,5 +57,6 @@ def _arrays(settings: dict[str, Any], model: RewardModel | None) -> dict[str, An
     if model is not None:
         header["features"] = [asdict(feature) for feature in model.encoder.features]
         header["range"] = [model.low, model.high]
-        arrays = {"mean": model.mean, "covariance": model.covariance}
+        header["linear"] = model.linear
+        arrays = {"mean": model.mean, "covariance": model.covariance, "trials": model.trials}
     return {"header": np.frombuffer(json.dumps(header).encode(), dtype=np.uint8), **arrays}

@@ -5,7 +5,6 @@ spread that is learned for each feature: a feature that affects all arms alike c
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ import pandas as pd
 from banditops.arrays import Floats, Integers, Mask
 from banditops.logs.counts import Counts, positions
 from banditops.models.encoding import Contexts, Encoder
+from banditops.models.model import RewardModel, logistic
 from banditops.models.sampling import keep_rewarded
 
 MOST_CELLS = 100_000
@@ -23,28 +23,6 @@ SHARED_INTERCEPT_VARIANCE = 25.0
 SHARED_EFFECT_VARIANCE = 0.5
 ARM_SPREAD_GUESS = 0.2**2
 NO_SPREAD = 1e-8
-
-
-@dataclass(frozen=True)
-class RewardModel:
-    encoder: Encoder
-    mean: Floats  # arm, coefficient
-    covariance: Floats  # arm, coefficient, coefficient; given the shared coefficients
-    low: float
-    high: float
-    spread: Floats | None = (
-        None  # the prior variance between arms for each feature, to start another fit from
-    )
-
-    def rewards(self, codes: Integers) -> Floats:
-        """The expected reward of every arm in each context."""
-        return self.low + (self.high - self.low) * _logistic(self.encoder.design(codes) @ self.mean.T)
-
-    def posterior(self, codes: Integers) -> tuple[Floats, Floats]:
-        """The mean and standard deviation of every arm's log-odds in each context."""
-        design = self.encoder.design(codes)
-        variances = [np.einsum("ij,ij->i", design @ covariance, design) for covariance in self.covariance]
-        return design @ self.mean.T, np.sqrt(np.column_stack(variances))
 
 
 def dispersion(counts: Counts) -> float:
@@ -86,7 +64,15 @@ def fit_rewards(
         interactions,
         start,
     )
-    return RewardModel(encoder, mean, covariance, low, high, spread)
+    return RewardModel(
+        encoder,
+        mean,
+        covariance,
+        np.bincount(arm[cells], counts["n"][cells], len(arms)),
+        low,
+        high,
+        spread=spread,
+    )
 
 
 def _laplace(
@@ -115,7 +101,7 @@ def _laplace(
         for arm in range(arms):
             rows = slice(bounds[arm], bounds[arm + 1])
             log_odds = design[rows] @ mean[arm]
-            chance = _logistic(log_odds)
+            chance = logistic(log_odds)
             information = trials[rows] * chance * (1 - chance)
             scaled = design[rows] * np.sqrt(information)[:, None]
             curvature[arm] = scaled.T @ scaled  # numpy halves the work for a matrix times itself
@@ -143,7 +129,3 @@ def _laplace(
         if step < TOLERANCE:
             break
     return mean, covariance, spread
-
-
-def _logistic(log_odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)

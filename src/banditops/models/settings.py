@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from banditops.errors import SettingsError
 
+POLICY = "contextual-thompson"
 EXPLORATION = 0.1
 POSTERIOR_SCALE = 0.5
 

@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from banditops.health import Check
 from banditops.models.bandit import Bandit
-from banditops.workspace.manifest import Record
-from banditops.workspace.plan import inputs
 from banditops.workspace.reports import LIVE_MODEL
 from banditops.workspace.settings import SIMULATED_ARMS, BanditChanges, Settings
 from banditops.workspace.warehouse import Warehouse
@@ -24,19 +21,16 @@ def new_bandit(
     return Bandit(**(everything | chosen | (changes.model_dump(exclude_unset=True) if changes else {})))
 
 
-def load_model(warehouse: Warehouse, day: date) -> Bandit:
-    [file] = warehouse.manifest.steps["update"][day].files["model"]
-    return Bandit.load(warehouse.root / file)
+def live_before(warehouse: Warehouse, day: date) -> Bandit | None:
+    file = warehouse.manifest.live_model(before=day)
+    return None if file is None else Bandit.load(warehouse.root / file)
 
 
-def store_model(warehouse: Warehouse, day: date, bandit: Bandit, check: Check) -> None:
+def store_model(warehouse: Warehouse, day: date, bandit: Bandit) -> str:
     """Earlier versions stay, since logs may name them."""
     path = (warehouse.root / LIVE_MODEL).with_name(f"{day}-{bandit.version}.npz")
     path.parent.mkdir(exist_ok=True)
     draft = path.with_name(".draft")
     bandit.save(draft)
     draft.replace(path)
-    files = {"model": [warehouse.relative(path)]}
-    warehouse.record(
-        "update", day, Record(inputs=inputs(warehouse, "update", day), files=files, checks=[check])
-    )
+    return warehouse.relative(path)

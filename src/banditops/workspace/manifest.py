@@ -52,11 +52,17 @@ class Record(BaseModel):
     bins: dict[str, list[float]] = {}
 
 
+class Rollback(BaseModel):
+    file: str
+    since: date  # the newest day that had a model when it was made
+
+
 class Manifest(BaseModel):
     format: int = FORMAT
     timezone: str = "UTC"
     sources: dict[str, Source] = {}
     steps: dict[Step, dict[date, Record]] = {step: {} for step in STEPS}  # pydantic copies defaults
+    rollback: Rollback | None = None
     reports: str | None = None  # the folder of the published reports
     published: str | None = None  # a fingerprint of what they were built from
     readable_until: dict[str, float] = {}  # event files that an analyst's open session may still need
@@ -71,6 +77,14 @@ class Manifest(BaseModel):
         ]
         return {file for files in lists + [part.files for part in parts] for file in files}
 
+    def live_model(self, before: date = date.max) -> str | None:
+        """The file of the model that serves this day, by default the next."""
+        if self.rollback and self.rollback.since < before:
+            return self.rollback.file
+        published = {day: record for day, record in self.steps["update"].items() if "model" in record.files}
+        newest = max((day for day in published if day < before), default=None)
+        return None if newest is None else published[newest].files["model"][0]
+
     def table_files(self, table: str) -> list[str]:
         """Oldest day first."""
         return [
@@ -79,6 +93,10 @@ class Manifest(BaseModel):
             for day in sorted(days)
             for file in days[day].files.get(table, ())
         ]
+
+
+def version_of(model_file: str) -> str:
+    return Path(model_file).stem.rpartition("-")[2]
 
 
 def read_manifest(root: Path) -> Manifest:

@@ -14,13 +14,28 @@ import duckdb
 
 from banditops.database import OFFLINE, Connection, connect, exact_path, literal, prepare, render
 from banditops.errors import NoDataError
-from banditops.workspace.manifest import Manifest, fingerprint, flush, read_manifest, write_manifest
+from banditops.workspace.manifest import (
+    Manifest,
+    fingerprint,
+    flush,
+    read_manifest,
+    version_of,
+    write_manifest,
+)
 
 REPORTS = "reports.duckdb"
 LIVE_MODEL = "models/live.npz"
 # A session that opens the reports for writing locks out all others, so `banditops sql` has its own copy.
 SEALED = "sealed.duckdb"
-RESULT_TABLES = ("arm_ctr", "arm_difference", "ctr_gap", "heterogeneity", "policy_value", "policy_verdict")
+RESULT_TABLES = (
+    "arm_ctr",
+    "arm_difference",
+    "ctr_gap",
+    "heterogeneity",
+    "model_versions",
+    "policy_value",
+    "policy_verdict",
+)
 SESSION_SECONDS = 24 * 3600
 STILL_PUBLISHED = 1e18
 
@@ -43,8 +58,8 @@ def publish(root: Path, manifest: Manifest) -> None:
     # DuckDB 1.x keeps a session's log beside the link, and would replay it into the new file.
     (root / f"{REPORTS}.wal").unlink(missing_ok=True)
     _relink(root / REPORTS, folder / REPORTS)
-    if models := manifest.table_files("model"):
-        _relink(root / LIVE_MODEL, Path(Path(models[-1]).name))
+    if live := manifest.live_model():
+        _relink(root / LIVE_MODEL, Path(Path(live).name))
 
     now = time.time()
     earlier = {
@@ -68,7 +83,7 @@ def open_reports(root: Path) -> Iterator[Connection]:
 
 
 def _contents(root: Path, manifest: Manifest) -> str:
-    return fingerprint(root, [list(days.values()) for days in manifest.steps.values()])
+    return fingerprint(root, manifest.rollback, [list(days.values()) for days in manifest.steps.values()])
 
 
 def _build(root: Path, manifest: Manifest, folder: Path) -> None:
@@ -80,6 +95,7 @@ def _build(root: Path, manifest: Manifest, folder: Path) -> None:
             if files := manifest.table_files(table):
                 paths = [exact_path(root / file) for file in files]
                 connection.execute(render("load_results", table=table), [paths])
+        connection.execute(render("mark_live"), [version_of(manifest.live_model() or "")])
         checks = [
             {"day": day, "check_name": check.name, "status": check.status, "message": check.message}
             for days in manifest.steps.values()

@@ -23,6 +23,7 @@ from banditops.errors import SettingsError, WorkspaceError, suggestion
 from banditops.logs.columns import MAX_ARMS, Columns
 from banditops.models.settings import (
     EXPLORATION,
+    POLICY,
     POSTERIOR_SCALE,
     RESERVED_NAMES,
     PropensityModel,
@@ -52,6 +53,13 @@ def known_encoding(name: str) -> str:
         raise ValueError(f"{name!r} is not an encoding such as utf-16, cp932 or cp1252") from None
 
 
+def known_policy(text: str) -> str:
+    from banditops.models.strategies import parse_strategy  # loads numpy, which most commands can do without
+
+    parse_strategy(text)
+    return text
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -74,6 +82,7 @@ class BanditChanges(Section):
 
     arms: list[ArmName] | None = Field(default=None, min_length=1, max_length=MAX_ARMS)
     features: list[str] | None = None
+    policy: Annotated[str, AfterValidator(known_policy)] = POLICY
     exploration: float = Field(default=EXPLORATION, ge=0, le=1)
     posterior_scale: float = Field(default=POSTERIOR_SCALE, gt=0)
 

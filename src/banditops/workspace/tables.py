@@ -60,9 +60,10 @@ def store_tables(
     day: date,
     tables: Mapping[str, pd.DataFrame],
     checks: Sequence[Check] = (),
+    other_files: Mapping[str, list[str]] | None = None,
 ) -> None:
     """Replaces all that the step had made for the day."""
-    files = {}
+    files = dict(other_files or {})
     with connect() as connection:
         for name, table in tables.items():
             path = warehouse.new_path("counts" if step == "count" else "results", ".parquet")
