@@ -6,6 +6,7 @@ A cell has three policies. Coverage is the lowest of the three, and MSE their ge
 """
 
 import argparse
+import sys
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,7 @@ def main() -> None:
     for cell in (cell for cell in CELLS if options.only in cell):
         runs = Parallel(-1)(delayed(one_run)(cell, seed, memory) for seed in range(options.runs))
         rows[cell] = summarise(pd.concat(runs))
+        print(cell, rows[cell], file=sys.stderr)
     table = pd.DataFrame(rows).T.rename_axis("Logs")
     print(table.astype(object).where(table.notna(), None).to_markdown(floatfmt=".3f"))
     if "MSE / OBP's" in table:

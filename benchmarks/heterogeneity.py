@@ -7,6 +7,7 @@ Run: RSCRIPT=... python benchmarks/heterogeneity.py null|power|effects [--runs N
 
 import argparse
 import os
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -121,6 +122,7 @@ def main() -> None:
         ).mean()
         name = cell if isinstance(cell, str) else f"{cell[0]}, {cell[1]}"
         rows[name] = with_the_best_leaf(means) if run is effects_run else means
+        print(name, rows[name].to_dict(), file=sys.stderr)
     table = pd.DataFrame(rows).T.rename_axis("Logs")
     table.loc["mean"] = table.mean()
     print(table.to_markdown(floatfmt=".4f" if run is effects_run else ".3f"))

@@ -10,7 +10,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import banditops as bo
-from banditops.cli.demo import CANDIDATES, DAYS, FIRST_DAY
+from banditops.cli.demo import CANDIDATES, DAYS, EXPLORATION, FIRST_DAY
 from banditops.simulation import FEATURE_TRUTH, simulate_day
 from banditops.workspace.settings import SIMULATED_ARMS, SimulationSettings
 
@@ -18,19 +18,24 @@ TRUE_CTR = 0.03
 RIGHT_VERDICTS = {"uniform": "reject", "only_video": "reject", "by_format": "promote", "by_os": "reject"}
 
 
-def tell_story(seed: int, days: int, requests: int) -> dict[str, bool]:
+def as_logs(frame: pd.DataFrame) -> bo.Logs:
+    roles = {name: name for name in ("time", "arm", "reward", "propensity")}
+    return bo.Logs(frame, features=list(FEATURE_TRUTH), **roles)
+
+
+def serve(bandit: bo.Bandit, days: int, requests: int, seed: int) -> list[pd.DataFrame]:
     """The demo's loop through the Python interface, which spares each seed Prefect's start."""
-
-    def as_logs(frame: pd.DataFrame) -> bo.Logs:
-        roles = {name: name for name in ("time", "arm", "reward", "propensity")}
-        return bo.Logs(frame, features=list(FEATURE_TRUTH), **roles)
-
-    bandit, frames = bo.Bandit(SIMULATED_ARMS, FEATURE_TRUTH), []
+    frames = []
     for offset in range(days):
+        if frames:
+            bandit.update(as_logs(frames[-1]))
         frames.append(simulate_day(bandit, FIRST_DAY + timedelta(offset), requests, seed))
-        bandit.update(as_logs(frames[-1]))
-    logs = as_logs(pd.concat(frames))
+    return frames
 
+
+def tell_story(seed: int, days: int, requests: int) -> dict[str, bool]:
+    bandit = bo.Bandit(SIMULATED_ARMS, FEATURE_TRUTH, exploration=EXPLORATION)
+    logs = as_logs(pd.concat(serve(bandit, days, requests, seed)))
     arms = bo.arm_ctr(logs).set_index("arm")
     naive, ipw = (
         arms.query("estimator == 'naive'"),

@@ -36,7 +36,7 @@ def test_an_untrained_bandit_is_uniform(draw):
 
 def test_it_learns_the_best_arm_for_each_context_and_keeps_its_floor(draw, bandit):
     chances = bandit.probabilities(draw.frame)
-    assert np.allclose(chances.sum(axis=1), 1) and chances.min().min() >= 0.1 / 4
+    assert np.allclose(chances.sum(axis=1), 1) and chances.min().min() >= bandit.exploration / 4
     earned, uniform, oracle = (
         (chances * draw.rates).sum(axis=1),
         draw.rates.mean(axis=1),
@@ -75,8 +75,8 @@ def test_unseen_and_missing_values_are_served_alike_by_both_methods(bandit):
 def test_mistakes_are_named(draw, bandit):
     with pytest.raises(bo.BanditopsError, match="lacks feature 'region'"):
         bandit.choose({"wide": True, "regoin": "east", "size": 0.5})
-    with pytest.raises(bo.BanditopsError, match="'size' must be a number"):
-        bandit.choose(CONTEXT | {"size": "big"})
+    with pytest.raises(bo.BanditopsError, match="'wide' must be a number or a boolean"):
+        bandit.choose(CONTEXT | {"wide": "very"})
     with pytest.raises(bo.BanditopsError, match="'a3'"):
         bo.Bandit(ARMS[:3], FEATURES).update(draw.logs())
     with pytest.raises(bo.BanditopsError, match="distinct"):

@@ -38,7 +38,7 @@ def test_grids_of_rules_functions_and_bandits():
     def constant(contexts, share):
         return pd.DataFrame({"a0": share, "a1": 1 - share}, index=contexts.index)
 
-    bandit = bo.Bandit(DRAW.rates.columns, ["wide"])
+    bandit = bo.Bandit(DRAW.rates.columns, ["wide"], exploration=0.1)
     candidates = {
         "r": bo.Grid("case when region = '$arm' then 'a3' else $arm end", arm=["a0", "it's"]),
         "f": bo.Grid(constant, share=[0.25]),

@@ -75,7 +75,7 @@ def test_the_bandit_serves_only_eligible_arms():
     bandit = bo.Bandit(ARMS, ["wide"]).update(as_logs(frame))
     chances = bandit.probabilities(frame, eligible).to_numpy()
     assert (chances[~eligible] == 0).all() and chances.sum(axis=1) == pytest.approx(1)
-    assert chances[eligible].min() >= 0.1 / 3
+    assert chances[eligible].min() == pytest.approx(bandit.exploration / 3)
     for row in frame.head(30).itertuples():
         choice = bandit.choose({"wide": row.wide}, row.Index, eligible=row.offered)
         assert choice.propensity == pytest.approx(chances[row.Index, list(ARMS).index(choice.arm)])

@@ -85,7 +85,7 @@ def test_linucb_is_a_ridge_regression_with_a_bonus():
 def test_each_keeps_the_floor_survives_a_file_and_is_a_candidate(policy, tmp_path):
     bandit = bo.Bandit(ARMS, FEATURES, policy=policy).update(DRAW.logs())
     chances = bandit.probabilities(DRAW.frame[:50])
-    assert np.allclose(chances.sum(axis=1), 1) and chances.min().min() >= 0.1 / 4
+    assert np.allclose(chances.sum(axis=1), 1) and chances.min().min() >= bandit.exploration / 4
     bandit.save(tmp_path / "model")
     assert bo.Bandit.load(tmp_path / "model").probabilities(DRAW.frame[:50]).equals(chances)
     assert bandit.choose(DRAW.frame.iloc[0], eligible=["a2"]).propensity == pytest.approx(1)

@@ -27,7 +27,7 @@ def greedy_policy(counts: Counts, bandit: Bandit) -> Policy:
     place, rank = np.array([counts.arms.index(arm) for arm in bandit.arms]), slot_ranks(counts)[1]
 
     def best(trained: Bandit, cells: Integers, eligible: Mask | None) -> Integers:
-        rewards = trained.expected_rewards(counts.contexts.iloc[cells])
+        rewards = trained.scores(counts.contexts.iloc[cells])
         if eligible is not None:
             rewards = np.where(eligible, rewards, -np.inf)
         if not counts.has_slots:

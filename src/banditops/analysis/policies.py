@@ -8,24 +8,19 @@ import numpy as np
 from banditops.analysis.window import Scope, Window
 from banditops.arrays import Floats, Integers, Mask
 from banditops.models.bandit import Bandit
-from banditops.models.model import RewardModel
 
 
 @dataclass(frozen=True)
 class Past:
-    """The cells that a policy may learn from before others are scored, and a reward model of them."""
+    """The cells that a policy may learn from before others are scored."""
 
     window: Window
     cells: Mask
-    model: RewardModel
     _fitted: dict[object, Bandit] = field(default_factory=dict)
 
     def retrained(self, bandit: Bandit) -> Bandit:
         """A bandit with these settings that knows only the past. Those of a grid share one fit."""
         counts, fresh = self.window.counts, Bandit(**bandit.settings)
-        everything = (bandit.arms, set(bandit.features)) == (counts.arms, set(counts.features))
-        if everything and bandit.strategy.model == "logistic" and not counts.has_slots:
-            return fresh.adopt(self.model)
         key = tuple(bandit.arms), tuple(bandit.features), bandit.strategy.model, bandit.strategy.learns_until
         if key not in self._fitted:
             self._fitted[key] = fresh.fit(counts, self.cells)

@@ -57,7 +57,7 @@ def _batches(window: Window) -> Iterator[tuple[Past, Integers, Batch, Floats]]:
             continue
         # Starting from the last fit saves steps, if that fit knew nothing that this one may not.
         model = window.fit_rewards(known, start=model if window.period[present].any() else None)
-        past = Past(window, known, model)
+        past = Past(window, known)
         for cells, codes, found_at in window.contexts.chunks(np.flatnonzero(present)):
             layers = model.rewards(codes)[found_at], window.hindsight(cells), window.support.lacking(cells)
             shown = counts.arm[cells]

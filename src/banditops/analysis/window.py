@@ -16,8 +16,7 @@ from banditops.errors import SettingsError, suggestion
 from banditops.health import Check
 from banditops.logs.counts import Counts
 from banditops.models.encoding import Contexts, Encoder, Feature, distinct_rows
-from banditops.models.model import RewardModel
-from banditops.models.rewards import fit_rewards
+from banditops.models.rewards import RewardModel, fit_rewards
 from banditops.models.settings import PROPENSITY_MODELS, PropensityModel
 
 Propensity = Literal["logged", "estimated", "none"]

@@ -15,10 +15,17 @@ from banditops.logs.rules import compile_rule
 from banditops.simulation import FEATURE_TRUTH, true_ctr
 from banditops.workspace.creation import create_workspace
 from banditops.workspace.reports import open_reports
-from banditops.workspace.settings import FILE_NAME, Settings, SimulationSettings, load_settings
+from banditops.workspace.settings import (
+    FILE_NAME,
+    BanditSettings,
+    Settings,
+    SimulationSettings,
+    load_settings,
+)
 
 FIRST_DAY = date(2026, 3, 1)
 DAYS = 14
+EXPLORATION = 0.1  # above the default, so that two weeks are enough to tell the arms' CTRs
 CANDIDATES = {
     "only_video": "'video'",
     "by_format": "case when interstitial then 'video' else 'native' end",
@@ -38,7 +45,8 @@ def run_demo(root: Path, seed: int | None, days: int | None, requests: int | Non
             )
     else:
         usual = SimulationSettings(first_day=FIRST_DAY, last_day=FIRST_DAY + timedelta(days=DAYS - 1))
-        settings = create_workspace(root, simulation=usual.model_dump() | chosen, candidates=CANDIDATES)
+        simulation, bandit = usual.model_dump() | chosen, BanditSettings(exploration=EXPLORATION)
+        settings = create_workspace(root, simulation=simulation, bandit=bandit, candidates=CANDIDATES)
     say("A bandit picks one of four ad templates for each simulated request, and learns once a day.")
     run_flow("daily-cycle", root)
     print_findings(root, truth=simulated_truth(root, settings))

@@ -15,7 +15,7 @@ from banditops.logs.bins import Bins, choose_bins, sample_events
 from banditops.logs.choices import Choices
 from banditops.logs.columns import Kind, require_few_arms
 from banditops.logs.rules import Rule
-from banditops.models.encoding import BINS
+from banditops.models.encoding import BINS, MOST_COLUMNS, Contexts, Encoder
 
 # A forest samples whole cells, so a log with few contexts is spread over more folds.
 FEWEST_CELLS = 256
@@ -42,6 +42,7 @@ class Counts:
     cells: pd.DataFrame
     features: Mapping[str, Kind]
     _sums: dict[str, Floats] = field(default_factory=dict, init=False, repr=False)
+    _encodings: dict[object, tuple[Encoder, Contexts]] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def contexts(self) -> pd.DataFrame:
@@ -123,20 +124,15 @@ class Counts:
                 raise LogError(f"The logs lack feature {name!r}. {suggestion(name, self.features)}")
         return {name: self.features[name] for name in features}
 
+    def encoded(self, features: Sequence[str], most: int = MOST_COLUMNS) -> tuple[Encoder, Contexts]:
+        if (key := (tuple(features), most)) not in self._encodings:
+            encoder = Encoder.fit(self.contexts, self.kinds(features), self["n"], most)
+            self._encodings[key] = encoder, encoder.encode(self.contexts)
+        return self._encodings[key]
+
     @property
     def context_kinds(self) -> dict[str, Kind]:
         return {**self.features, "slot": "category"}
-
-    def pooled(self, features: Sequence[str], earlier: "Counts | None") -> "Counts":
-        """The reward sums by arm and these features alone, added to an earlier pool."""
-        kinds = self.kinds(features)
-        if earlier is not None and earlier.features != kinds:
-            raise LogError(f"The features are now {kinds}, but were {dict(earlier.features)} before.")
-        keys = {f"feature_{index}": self.contexts[name] for index, name in enumerate(features)}
-        totals = {"n": "sum", "r": "sum", "rr": "sum", "min_r": "min", "max_r": "max"}
-        cells = pd.concat([self.cells[["arm", *totals]].assign(**keys), earlier and earlier.cells])
-        pool = cells.groupby(["arm", *keys], dropna=False, observed=True, as_index=False).agg(totals)
-        return Counts(pool.assign(slot=None, eligible=None), kinds)
 
 
 def positions(values: pd.Series, known: Sequence[str]) -> Integers:

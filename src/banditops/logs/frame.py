@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from banditops.database import connect
 from banditops.errors import NoDataError, SettingsError
+from banditops.logs.bins import Bins, choose_bins, sample_events
 from banditops.logs.columns import Columns, Kind, locate
 from banditops.logs.counts import NO_DETAIL, Counts, Detail, count_events
 from banditops.logs.parsing import consume_events
@@ -80,6 +81,11 @@ class Logs:
         if self._plain_counts is None:
             self._plain_counts = count_events(self._connection, self.features)
         return self._plain_counts
+
+    def counts_like(self, earlier: Bins) -> tuple[Counts, Bins]:
+        """With the cut points of earlier logs where they still fit, and the cut points used."""
+        bins = choose_bins(sample_events(self._connection, self.features)[0], self.features, earlier)
+        return count_events(self._connection, self.features, bins=bins), bins
 
 
 def _kind(column: pd.Series) -> Kind:

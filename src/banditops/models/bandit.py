@@ -16,7 +16,7 @@ from banditops.arrays import Floats, Integers, Mask
 from banditops.errors import LogError, SettingsError, listing, suggestion
 from banditops.models.choice import Choice
 from banditops.models.encoding import Encoder, distinct_rows, label
-from banditops.models.model import RewardModel
+from banditops.models.model import ArmModel
 from banditops.models.model_file import fingerprint_model, read_model, write_model
 from banditops.models.settings import EXPLORATION, POLICY, POSTERIOR_SCALE
 from banditops.models.strategies import Beliefs, evenly, parse_strategy
@@ -24,6 +24,7 @@ from banditops.models.strategies import Beliefs, evenly, parse_strategy
 if TYPE_CHECKING:
     import pandas as pd
 
+    from banditops.logs.bins import Bins
     from banditops.logs.counts import Counts
     from banditops.logs.frame import Logs
 
@@ -48,9 +49,7 @@ class Bandit:
         exploration: float = EXPLORATION,
         posterior_scale: float = POSTERIOR_SCALE,
     ) -> None:
-        self.arms = [label(arm) or "" for arm in arms]
-        if not self.arms or "" in self.arms or len(set(self.arms)) < len(self.arms):
-            raise SettingsError(f"A bandit needs arms with distinct names, not [{listing(self.arms)}].")
+        self.arms = _arm_names(arms)
         if not 0 <= exploration <= 1:
             raise SettingsError(f"exploration is a share from 0 to 1, not {exploration}.")
         if not posterior_scale > 0:
@@ -61,6 +60,8 @@ class Bandit:
         self.exploration = float(exploration)
         self.posterior_scale = float(posterior_scale)
         self._history: Counts | None = None
+        self._bins: Bins = {}
+        self._retired: set[str] = set()
         self.adopt(None)
 
     @property
@@ -71,17 +72,25 @@ class Bandit:
 
     def update(self, logs: Logs) -> Self:
         """Learns from one more batch."""
-        if self.model is not None and self._history is None:
-            raise SettingsError("A loaded model does not hold its past batches, so it cannot be updated.")
+        self._require_history()
         if self.model is not None and self.model.trials.sum() >= self.strategy.learns_until:
             return self
-        batch = logs.counts()
-        if unknown := sorted(set(batch.arms) - set(self.arms)):
-            raise LogError(f"The logs have arms that the bandit lacks: {listing(unknown)}.")
-        history = batch.pooled(self.features, earlier=self._history)
+        from banditops.models.history import extended
+
+        history, bins = extended(self._history, self._bins, logs, self.features)
+        if unknown := sorted(set(history.arms) - {*self.arms, *self._retired}):
+            raise LogError(f"The logs have arms that the bandit lacks: {listing(unknown)}. See `set_arms`.")
         self.fit(history)
-        self._history = history
+        self._history, self._bins = history, bins
         return self
+
+    def set_arms(self, arms: Iterable[str]) -> Self:
+        """Adds and retires arms. A new one is explored as if it could be any of the others."""
+        self._require_history()
+        arms = _arm_names(arms)
+        self._retired |= set(self.arms)
+        self.arms = arms
+        return self.fit(self._history) if self._history else self.adopt(None)
 
     def fit(self, counts: Counts, cells: Mask | None = None) -> Self:
         """Learns afresh from these counts."""
@@ -111,13 +120,13 @@ class Bandit:
             chances = self._chances(distinct.codes[distinct.index[example]], offered[example])[index]
         return pd.DataFrame(chances, index=contexts.index, columns=self.arms, copy=False)
 
-    def expected_rewards(self, contexts: pd.DataFrame) -> Floats:
-        """One row a context and one column an arm. An untrained bandit expects nothing."""
+    def scores(self, contexts: pd.DataFrame) -> Floats:
+        """One row a context and one column an arm. Within a row, they rank the arms by expected reward."""
         self._require_features(contexts.columns)
         if self.model is None:
             return np.zeros((len(contexts), len(self.arms)))
         distinct = self._encoder.encode(contexts)
-        return self.model.rewards(distinct.codes)[distinct.index]
+        return self.model.scores(distinct.codes)[distinct.index]
 
     def choose(
         self, context: Mapping[str, Any], request_id: str | None = None, eligible: Iterable[str] | None = None
@@ -154,11 +163,14 @@ class Bandit:
     def version(self) -> str:
         return fingerprint_model(self.settings, self.model)
 
-    def adopt(self, model: RewardModel | None) -> Self:
+    def adopt(self, model: ArmModel | None) -> Self:
         """Acts on this model from now on."""
         self.model = model
         self._encoder = Encoder([]) if model is None else model.encoder
         self._remembered: dict[object, tuple[list[float], list[float]]] = {}
+        # An arm that was never shown keeps its whole uncertainty, so that it gets its turn.
+        tempered = model is not None and self.strategy.model == "logistic" and model.trials > 0
+        self._scale = np.where(tempered, self.posterior_scale, 1.0)
         vars(self).pop("version", None)
         return self
 
@@ -174,15 +186,25 @@ class Bandit:
                 rows = slice(start, start + step)
                 mean, deviation = self.model.posterior(codes[rows])
                 trials = np.broadcast_to(self.model.trials, mean.shape)
-                scale = 1.0 if self.model.linear else self.posterior_scale
-                best = self.strategy.chances(Beliefs(mean, deviation * scale, trials, offered[rows]))
+                best = self.strategy.chances(Beliefs(mean, deviation * self._scale, trials, offered[rows]))
                 chances[rows] = self.exploration * chances[rows] + (1 - self.exploration) * best
         return np.minimum(chances, 1.0)
+
+    def _require_history(self) -> None:
+        if self.model is not None and self._history is None:
+            raise SettingsError("A loaded model does not hold its past batches, so it cannot be updated.")
 
     def _require_features(self, given: Any) -> None:
         for name in self.features:
             if name not in given:
                 raise LogError(f"The context lacks feature {name!r}. {suggestion(name, map(str, given))}")
+
+
+def _arm_names(arms: Iterable[str]) -> list[str]:
+    names = [label(arm) or "" for arm in arms]
+    if not names or "" in names or len(set(names)) < len(names):
+        raise SettingsError(f"A bandit needs arms with distinct names, not [{listing(names)}].")
+    return names
 
 
 def draw(chances: Floats, uniform: Floats) -> Integers:

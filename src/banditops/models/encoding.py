@@ -103,12 +103,14 @@ class Encoder:
     features: Sequence[Feature]
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, kinds: Mapping[str, Kind], weights: Floats) -> Encoder:
+    def fit(
+        cls, frame: pd.DataFrame, kinds: Mapping[str, Kind], weights: Floats, most: int = MOST_COLUMNS
+    ) -> Encoder:
         """Looks at no reward. Features that do not vary are left out."""
         for limit in LEVEL_LIMITS:
             fitted = (_fit_feature(name, kind, frame[name], weights, limit) for name, kind in kinds.items())
             encoder = cls([feature for feature in fitted if np.ptp(feature.codes(frame[feature.name])) > 0])
-            if encoder.width <= MOST_COLUMNS:
+            if encoder.width <= most:
                 break
         return encoder
 

@@ -12,17 +12,17 @@ import numpy as np
 
 from banditops.errors import WorkspaceError
 from banditops.models.encoding import Encoder, Feature
-from banditops.models.model import RewardModel
+from banditops.models.model import ArmModel, Term
 
 FORMAT = 1
 
 
-def write_model(path: Path, settings: dict[str, Any], model: RewardModel | None) -> None:
+def write_model(path: Path, settings: dict[str, Any], model: ArmModel | None) -> None:
     with path.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **_arrays(settings, model))
 
 
-def read_model(path: Path) -> tuple[dict[str, Any], RewardModel | None]:
+def read_model(path: Path) -> tuple[dict[str, Any], ArmModel | None]:
     try:
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
@@ -38,12 +38,12 @@ def read_model(path: Path) -> tuple[dict[str, Any], RewardModel | None]:
     if "mean" not in arrays:
         return header["settings"], None
     encoder = Encoder([Feature(**feature) for feature in header["features"]])
-    low, high = header["range"]
+    terms = [Term(tuple(features), arrays[f"basis_{at}"]) for at, features in enumerate(header["terms"])]
     fitted = arrays["mean"], arrays["covariance"], arrays["trials"]
-    return header["settings"], RewardModel(encoder, *fitted, low, high, header["linear"])
+    return header["settings"], ArmModel(encoder, terms, *fitted)
 
 
-def fingerprint_model(settings: dict[str, Any], model: RewardModel | None) -> str:
+def fingerprint_model(settings: dict[str, Any], model: ArmModel | None) -> str:
     """Equal for bandits that choose alike, saved or not."""
     digest = hashlib.sha256()
     for array in _arrays(settings, model).values():
@@ -51,12 +51,12 @@ def fingerprint_model(settings: dict[str, Any], model: RewardModel | None) -> st
     return digest.hexdigest()[:12]
 
 
-def _arrays(settings: dict[str, Any], model: RewardModel | None) -> dict[str, Any]:
+def _arrays(settings: dict[str, Any], model: ArmModel | None) -> dict[str, Any]:
     header: dict[str, Any] = {"format": FORMAT, "settings": settings}
     arrays = {}
     if model is not None:
         header["features"] = [asdict(feature) for feature in model.encoder.features]
-        header["range"] = [model.low, model.high]
-        header["linear"] = model.linear
+        header["terms"] = [term.features for term in model.terms]
         arrays = {"mean": model.mean, "covariance": model.covariance, "trials": model.trials}
+        arrays |= {f"basis_{at}": term.basis for at, term in enumerate(model.terms)}
     return {"header": np.frombuffer(json.dumps(header).encode(), dtype=np.uint8), **arrays}

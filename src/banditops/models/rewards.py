@@ -1,18 +1,17 @@
-"""The reward model behind the bandit and the doubly robust estimator.
+"""The reward model behind the doubly robust estimator.
 
 A Bayesian logistic regression on counts. Every arm has its own coefficients, drawn around shared ones with a
-spread that is learned for each feature: a feature that affects all arms alike costs no exploration.
+spread that is learned for each feature.
 """
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from banditops.arrays import Floats, Integers, Mask
-from banditops.logs.counts import Counts, positions
+from banditops.logs.counts import Counts
 from banditops.models.encoding import Contexts, Encoder
-from banditops.models.model import RewardModel, logistic
 from banditops.models.sampling import keep_rewarded
 
 MOST_CELLS = 100_000
@@ -23,6 +22,23 @@ SHARED_INTERCEPT_VARIANCE = 25.0
 SHARED_EFFECT_VARIANCE = 0.5
 ARM_SPREAD_GUESS = 0.2**2
 NO_SPREAD = 1e-8
+
+
+@dataclass(frozen=True)
+class RewardModel:
+    encoder: Encoder
+    mean: Floats  # arm, coefficient
+    spread: Floats  # the prior variance between arms for each feature, to start another fit from
+    low: float
+    high: float
+
+    def rewards(self, codes: Integers) -> Floats:
+        """The expected reward of every arm in each context."""
+        return self.low + (self.high - self.low) * logistic(self.encoder.design(codes) @ self.mean.T)
+
+
+def logistic(log_odds: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(log_odds / 2)
 
 
 def dispersion(counts: Counts) -> float:
@@ -40,22 +56,20 @@ def fit_rewards(
     contexts: Contexts,
     *,
     cells: Mask,
-    arms: Sequence[str] | None = None,
     interactions: bool = True,
     start: RewardModel | None = None,
     most: int = MOST_CELLS,
 ) -> RewardModel:
     """Fits the chosen `cells`. Without `interactions`, arms differ by one odds ratio in every context."""
     low, high = counts.reward_range
-    arm, arms = (counts.arm, counts.arms) if arms is None else (positions(counts.cells["arm"], arms), arms)
-    cells = cells & (arm >= 0)
+    arm, arms = counts.arm, counts.arms
     pair_of_cell, pairs = pd.factorize(arm[cells] * len(contexts.codes) + contexts.index[cells], sort=True)
     trials = np.bincount(pair_of_cell, counts["n"][cells])
     successes = (np.bincount(pair_of_cell, counts["r"][cells]) - low * trials) / (high - low)
     kept, weight = keep_rewarded(trials, successes, most)
     pair_arm, pair_context = np.divmod(pairs[kept], len(contexts.codes))
     weight = weight / dispersion(counts)
-    mean, covariance, spread = _laplace(
+    mean, spread = _laplace(
         encoder,
         encoder.design(contexts.codes[pair_context]),
         np.searchsorted(pair_arm, np.arange(len(arms) + 1)),
@@ -64,15 +78,7 @@ def fit_rewards(
         interactions,
         start,
     )
-    return RewardModel(
-        encoder,
-        mean,
-        covariance,
-        np.bincount(arm[cells], counts["n"][cells], len(arms)),
-        low,
-        high,
-        spread=spread,
-    )
+    return RewardModel(encoder, mean, spread, low, high)
 
 
 def _laplace(
@@ -83,7 +89,7 @@ def _laplace(
     successes: Floats,
     interactions: bool,
     start: RewardModel | None,
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Floats]:
     """Newton's method. Arms are independent given the shared coefficients, so a step is linear in arms."""
     arms, owner = len(bounds) - 1, encoder.owner
     rate = (successes.sum() + 0.5) / (trials.sum() + 1)
@@ -92,7 +98,7 @@ def _laplace(
     free = (np.arange(owner[-1] + 1) == 0) | interactions
     spread = np.where(free, ARM_SPREAD_GUESS, NO_SPREAD)
     mean = np.tile(prior_mean, (arms, 1))
-    if start is not None and start.spread is not None:
+    if start is not None:
         mean, spread = start.mean.copy(), start.spread
     curvature, pull = np.empty((arms, encoder.width, encoder.width)), np.empty_like(mean)
     seen = np.flatnonzero(design.any(axis=0))
@@ -128,4 +134,4 @@ def _laplace(
         mean += (target - mean) / max(1.0, step)  # a full step from far away overshoots
         if step < TOLERANCE:
             break
-    return mean, covariance, spread
+    return mean, spread

@@ -7,8 +7,8 @@ from typing import Literal, get_args
 from banditops.errors import SettingsError
 
 POLICY = "contextual-thompson"
-EXPLORATION = 0.1
-POSTERIOR_SCALE = 0.5
+EXPLORATION = 0.03
+POSTERIOR_SCALE = 0.3
 
 PropensityModel = Literal["auto", "logistic", "boosting", "forest"]
 PROPENSITY_MODELS: tuple[str, ...] = get_args(PropensityModel)
