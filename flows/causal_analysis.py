@@ -2,7 +2,7 @@ from datetime import date
 
 from prefect import flow
 
-from banditops.tasks.analysis import analyze_arms, save_analysis
+from banditops.tasks.analysis import analyze_arms, compare_days, save_analysis
 from banditops.tasks.counting import read_window
 from banditops.workspace import plan
 from banditops.workspace.warehouse import writing
@@ -21,5 +21,6 @@ def causal_analysis(workspace: str, day: date | None = None, last_day: date | No
         days = plan.days_to_do(warehouse, "analyze", plan.named_days(day, last_day))
         for each in days:
             window = read_window(warehouse, "analyze", each)
-            save_analysis(warehouse, each, *analyze_arms(window, warehouse.settings.analysis.segments))
+            tables, checks = analyze_arms(window, warehouse.settings.analysis.segments)
+            save_analysis(warehouse, each, tables, [*checks, *compare_days(window)])
     return days

@@ -20,8 +20,13 @@ def ingest_logs(workspace: str, day: date | None = None, last_day: date | None =
     named = plan.named_days(day, last_day)
     with writing(workspace) as warehouse:
         if warehouse.settings.simulation is None:
-            files = files_to_read(warehouse, named)
-            fresh = {name: read_file(warehouse, name, path) for name, path in files.items()}
+            fresh = {
+                feed: {
+                    name: read_file(warehouse, feed, name, path)
+                    for name, path in files_to_read(warehouse, feed, named).items()
+                }
+                for feed in warehouse.settings.feeds
+            }
             return replace_days(warehouse, fresh, named)
         # One pending day at most: the next needs a model that has seen this one.
         days = named or plan.days_to_simulate(warehouse)[:1]

@@ -1,17 +1,18 @@
 -- One row for each row of `raw`: its values as they came, as parsed, and the first field that is impossible.
 with named as (
     select
-        {% if numbered %}row_number() over () as row_number,{% endif %}
+        {% if numbered %}
+        row_number() over () as row_number,
+        [{% for column in raw %}{{ column | identifier }}::varchar, {% endfor %}] as cells,
+        {% endif %}
+        {% for note in ("flaw", "excuse") %}
+        {{ note if note in notes else "null::varchar" }} as {{ note }},
+        {% endfor %}
         {% for field in fields %}
         {{ field.source }} as raw_{{ loop.index0 }},
         {% endfor %}
     from raw
-),
-
-filled as (
-    from named
-    where {% for field in fields %}raw_{{ loop.index0 }} is not null{{ " or " if not loop.last }}{% endfor %}
-
+    {{ "limit " ~ among if numbered and among }}
 ),
 
 typed as (
@@ -20,12 +21,17 @@ typed as (
         {% for field in fields %}
         {{ field.parse.format("raw_" ~ loop.index0) }} as value_{{ loop.index0 }},
         {% endfor %}
-    from filled
+    from named
+    {% if filled_only %}
+    where flaw is not null {% for field in fields %} or raw_{{ loop.index0 }} is not null{% endfor %}
+    {% endif %}
+
 )
 
 select
     *,
     case
+        when coalesce(flaw, excuse) is not null then 0
         {% for field in fields %}
         when ({{ field.valid.format("raw_" ~ loop.index0, "value_" ~ loop.index0) }}) is not true
             then {{ loop.index0 }}

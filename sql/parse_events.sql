@@ -1,9 +1,10 @@
--- One row an impression, with the columns of `events`. Reading it fails at an impossible value.
+-- One row an impression, with the columns of `events`. At an impossible value, reading it fails, or if
+-- `aside` is a day, the row gets that day.
 {% set names = fields | map(attribute="name") | list %}
 {% macro value(name, type) %}
 {{ "value_" ~ names.index(name) if name in names else "null::" ~ type }}
 {%- endmacro %}
-{% set numbered = false %}
+{% set numbered, filled_only = false, not aside %}
 create or replace temp view parsed as
 with checked as (
 {% include "checked_values.sql" %}
@@ -11,10 +12,13 @@ with checked as (
 )
 
 select
-    day_of({{ value("time", "timestamptz") }}) as day,
+    case
+        when bad_field is null then day_of({{ value("time", "timestamptz") }})
+        else {{ "date " ~ aside | literal if aside else "error(" ~ stop | literal ~ ")" }}
+    end as day,
     {{ value("time", "timestamptz") }} as time,
     {{ value("request_id", "varchar") }} as request_id,
-    case when bad_field is null then {{ value("arm", "varchar") }} else error({{ stop | literal }}) end as arm,
+    {{ value("arm", "varchar") }} as arm,
     {{ value("slot", "varchar") }} as slot,
     {{ value("reward", "double") }} as reward,
     {{ value("propensity", "double") }} as propensity,

@@ -6,12 +6,13 @@ create or replace temp macro is_blank(text) as
 
 create or replace temp macro parse_label(text) as nullif(trim(text), '');
 
-create or replace temp macro parse_list(text) as list_sort(list_distinct([
-    parse_label(item) for item in case
-        when prefix(trim(text), '[') then try_cast(text as varchar[])
-        when trim(text) != '' then regexp_split_to_array(text, '[,;|]')
-    end
-]));
+create or replace temp macro as_set(items) as list_sort(list_distinct([parse_label(item) for item in items]));
+
+create or replace temp macro parse_list(text) as as_set(case
+    when prefix(trim(text), '["') then try_cast(try_cast(text as json) as varchar[])
+    when prefix(trim(text), '[') then try_cast(text as varchar[])
+    when trim(text) != '' then regexp_split_to_array(text, '[,;|]')
+end);
 
 create or replace temp macro parse_boolean(text) as coalesce(
     try_cast(text as boolean),
@@ -50,11 +51,23 @@ create or replace temp macro from_epoch(number) as try(make_timestamptz((number 
     when number < 1e11 then 1000000 when number < 1e14 then 1000 when number < 1e17 then 1 else 0.001
 end)::bigint));
 
+{% set CLOCKS = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"] %}
 create or replace temp macro parse_time(text) as
 {% if time_format %}
     try_strptime(trim(text), {{ time_format | literal }})::timestamptz;
 {% else %}
     coalesce(
+        {% if date_order %}
+        try_strptime(trim(text), [
+            {% for mark in "/-." %}
+            {% for year in "yY" %}
+            {% for clock in CLOCKS %}
+            '%{{ date_order[0] }}{{ mark }}%{{ date_order[1] }}{{ mark }}%{{ year }}{{ clock }}',
+            {% endfor %}
+            {% endfor %}
+            {% endfor %}
+        ])::timestamptz,
+        {% endif %}
         try_cast(text as timestamptz),
         case when length(text) between 9 and 26 and length(text) != 14 or contains(text, '.')
             then from_epoch(try_cast(text as decimal(28, 6))) end,
@@ -62,7 +75,7 @@ create or replace temp macro parse_time(text) as
         try_strptime(trim(text), [
             {% for date in ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日", "%d.%m.%Y",
                             "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"] %}
-            {% for clock in ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"] %}
+            {% for clock in CLOCKS %}
             '{{ date }}{{ clock }}',
             {% endfor %}
             {% endfor %}

@@ -107,3 +107,20 @@ create table health (
     message varchar not null
 );
 comment on table health is 'One row per day and check, with status ok, warn or fail.';
+
+create table row_counts (
+    day date not null,
+    log varchar not null,
+    outcome varchar not null,
+    rows bigint not null
+);
+comment on table row_counts is 'One row per day, log and outcome: what became of the rows that were read.';
+
+create table rejected_rows (
+    day date not null,
+    file varchar not null,
+    line bigint not null,
+    outcome varchar not null,
+    reason varchar not null
+);
+comment on table rejected_rows is 'One row per row of a log that was bad, or that the log says to skip.';

@@ -1,1 +1,1 @@
-copy parsed to {{ folder | literal }} (format parquet, partition_by (day), write_partition_columns true)
+copy {{ view }} to {{ folder | literal }} (format parquet, partition_by (day), write_partition_columns true, overwrite true)

@@ -6,6 +6,7 @@ from datetime import date
 import pandas as pd
 
 from banditops.analysis.causal import analyze_window
+from banditops.analysis.monitoring import daily_checks
 from banditops.errors import listing
 from banditops.health import Check
 from banditops.tasks.common import report, task
@@ -13,6 +14,7 @@ from banditops.workspace.tables import store_tables
 from banditops.workspace.warehouse import Warehouse
 
 analyze_arms = task(analyze_window)
+compare_days = task(daily_checks)
 
 
 @task

@@ -16,6 +16,7 @@ timezone = "{timezone}"
 
 [logs]
 path = "logs/*"
+settle_seconds = 0
 time = "ts"
 arm = "arm"
 reward = "click"

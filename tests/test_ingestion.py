@@ -1,9 +1,14 @@
 """`ingest-logs`: files come, change and go, and every impression counts once."""
 
+import json
+import threading
 from datetime import UTC, datetime
 
+import duckdb
 import pandas as pd
 import pytest
+
+from banditops.workspace.deliveries import is_being_written
 
 from helpers import make_workspace, on_days, query, rows_by_day, small_log, stored_files, write_log
 
@@ -109,11 +114,103 @@ def test_a_day_that_is_not_over_waits_unless_it_is_named(cli, root):
     assert query(root, "select count(*) from events") == [(910,)]
 
 
-def test_a_repeated_request_id_is_refused(cli, tmp_path):
-    make_workspace(
-        tmp_path, FRAME.assign(request=FRAME.index.where(FRAME.index != 7, 6)), extra='id = "request"'
+def test_repeated_requests_count_once_and_the_newest_file_decides(cli, tmp_path):
+    frame = FRAME.assign(request=FRAME.index)
+    retry = frame[599:600].assign(ts=pd.Timestamp("2026-03-03 00:00:01"))
+    make_workspace(tmp_path, pd.concat([frame, frame[:10], retry]), extra='id = "request"')
+    write_log(tmp_path, "a-correction.csv", frame[300:400].assign(click=0))
+    cli("ingest", tmp_path)
+    assert rows_by_day(tmp_path) == ALL
+    assert query(tmp_path, "select sum(reward) from events") == [
+        (frame.drop(range(300, 400))["click"].sum(),)
+    ]
+    assert query(tmp_path, "select rows from row_counts where outcome = 'repeated'") == [(10,), (100,), (1,)]
+
+
+def test_an_id_that_is_not_a_requests_own_is_refused(cli, tmp_path):
+    make_workspace(tmp_path, FRAME.assign(user=FRAME.index % 50), extra='id = "user"')
+    assert "50 requests, such as '0', are logged again" in cli("ingest", tmp_path, fails=True).error
+
+
+def test_ids_that_start_again_each_day_are_no_repeats(cli, tmp_path):
+    cli("ingest", make_workspace(tmp_path, FRAME.assign(request=FRAME.index % 300), extra='id = "request"'))
+    assert rows_by_day(tmp_path) == ALL
+
+
+def test_a_file_that_is_being_written_waits(cli, root):
+    later = FRAME.assign(ts=FRAME["ts"] + pd.Timedelta(days=3)).to_csv(index=False)
+    (root / "logs/other.csv.part").write_text(later)
+    with (root / "logs/next.csv").open("w") as file:
+        print(later[:-3], end="", file=file, flush=True)
+        assert "next.csv is still being written" in cli("ingest", root).err
+        assert rows_by_day(root) == ALL
+        file.write(later[-3:])
+    cli("ingest", root)
+    assert query(root, "select count(*) from events") == [(1800,)]
+
+
+def test_a_file_that_grows_while_it_is_watched_is_being_written(tmp_path):
+    path = tmp_path / "log.csv"
+    path.write_text("a")
+    writer = threading.Timer(0.1, path.write_text, ["ab"])
+    writer.start()
+    assert is_being_written(path, settle_seconds=1.5) and not is_being_written(path, settle_seconds=0)
+    writer.join()
+
+
+def test_a_running_log_gives_its_finished_days(cli, tmp_path):
+    make_workspace(tmp_path)
+    text = pd.concat([FRAME, FRAME[:2].assign(ts=datetime.now(UTC).replace(tzinfo=None))]).to_csv(index=False)
+    with (tmp_path / "logs/log.csv").open("w") as file:
+        print(text[:-20], end="", file=file, flush=True)
+        cli("ingest", tmp_path)
+    assert rows_by_day(tmp_path) == ALL
+
+
+def test_a_file_that_ends_within_a_line_is_refused(cli, tmp_path):
+    make_workspace(tmp_path)
+    (tmp_path / "logs/log.csv").write_text(small_log(1, 5000).to_csv(index=False)[:-20])
+    assert "line 5001" in (error := cli("ingest", tmp_path, fails=True).error) and "cut short" in error
+
+
+def test_features_come_and_go_but_one_that_no_file_has_is_a_mistake(cli, tmp_path):
+    make_workspace(tmp_path, on_days(FRAME, 1).drop(columns="size"))
+    assert "No log file has the column 'size'" in cli("ingest", tmp_path, fails=True).error
+    write_log(tmp_path, "2.parquet", on_days(FRAME, 2))
+    write_log(tmp_path, "3.csv", on_days(FRAME, 3).drop(columns="region").assign(other=1))
+    cli("run", tmp_path)
+    filled = query(tmp_path, "select count(size), count(region) from events group by day order by day")
+    assert filled == [(0, 300), (300, 300), (300, 0)]
+    [(message,)] = query(
+        tmp_path, "select message from health where check_name = 'feature_drift' and day(day) = 3"
     )
-    assert "request '6' is logged more than once" in cli("ingest", tmp_path, fails=True).error
+    assert "'region' (now always missing)" in message
+
+
+def test_partitioned_folders_and_nested_fields(cli, tmp_path):
+    nested = duckdb.from_df(FRAME).select(
+        "ts, arm, click, p, region, {'wide': wide, 'screen': {'size': size}} as user"
+    )
+    nested.write_parquet(str(tmp_path / "parquet"), partition_by=["region"], write_partition_columns=False)
+    (tmp_path / "parquet/_SUCCESS").touch()
+    nested.query("nested", f"copy nested to '{tmp_path}/log.jsonl'")
+    seen = []
+    for logs in ("parquet", "log.jsonl"):
+        cli("init", tmp_path / f"{logs}-shop", "--logs", tmp_path / logs)
+        seen.append(json.loads(cli("check", tmp_path / f"{logs}-shop", "--format", "json").out))
+    assert seen[0] == seen[1] and (seen[0]["rows"], seen[0]["reward"]) == (900, FRAME["click"].sum())
+    features = {each["name"]: each["distinct"] for each in seen[0]["features"]}
+    assert features == {"region": 4, "user.wide": 2, "user.screen.size": FRAME["size"].nunique()}
+
+
+def test_check_stores_nothing_and_ignores_names_forms_and_order(cli, tmp_path):
+    root = make_workspace(tmp_path / "shop", FRAME)
+    FRAME.iloc[::-1, ::-1].to_csv(tmp_path / "other.tsv.gz", sep="\t", index=False)
+    first = cli("check", root, "--format", "json").out
+    assert cli("check", root, "--logs", tmp_path / "other.tsv.gz", "--format", "json").out == first
+    assert json.loads(first)["days"] == ["2026-03-01", "2026-03-02", "2026-03-03"]
+    assert json.loads(first)["arms"] == ["a0", "a1", "a2", "a3"]
+    assert "900" in cli("check", root).out and stored_files(root) == {}
 
 
 @pytest.mark.parametrize(

@@ -1,19 +1,25 @@
 """Files as people save them."""
 
+import bz2
 import csv
 import gzip
 import io
+import json
+import lzma
+import zipfile
 from datetime import UTC, datetime, timedelta, timezone
 
 import duckdb
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from banditops.database import connect
 from banditops.errors import BanditopsError
-from banditops.logs.columns import Columns
+from banditops.logs.columns import Columns, FileOptions
 from banditops.logs.files import open_log
+from banditops.logs.formats.text import zstd
 from banditops.logs.parsing import consume_events
 
 CLEAN = """\
@@ -30,11 +36,14 @@ EVENTS = [
 TIMES = ["2026-03-13 01:30:00", "2026-03-13 23:00:00", "2026-03-14 12:00:00"]
 
 
-def read(path, encoding="utf-8", timezone="UTC", **settings):
+def read(path, encoding="utf-8", timezone="UTC", sheet=None, query=None, **settings):
     features = {"wide": "boolean", "size": "number"}
     columns = Columns(time="ts", arm="arm", reward="click", propensity="p", features=features, **settings)
-    with connect(timezone) as connection, open_log(connection, path, columns.names, encoding) as table:
-        consume_events(connection, table, columns, "create table events as from parsed")
+    options = FileOptions(encoding=encoding, sheet=sheet, query=query)
+    with connect(timezone) as connection, open_log(connection, path, columns.names, options) as table:
+        consume_events(
+            connection, table, columns, lambda _: connection.execute("create table events as from parsed")
+        )
         query = "select day::varchar, time::varchar, arm, reward, propensity, wide, size from events"
         return connection.execute(query).fetchall()
 
@@ -63,6 +72,11 @@ FORMS = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "title": 'Export of "ads", March\n\n' + CLEAN,
     "empty rows": CLEAN.replace("\n2026", "\n\n,,,,,\n2026") + "\n\n",
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "lines of spaces": CLEAN.replace("\n2026", "\n  \n2026"),
+    "trailing separators": CLEAN.replace("\n", ",,\n").replace("size,,", "size"),
+    "day first": with_times(lambda time: f"{time:%d/%m/%Y %H:%M}"),
+    "month first": with_times(lambda time: f"{time.month}/{time.day}/{time:%Y %I:%M:%S %p}"),
     "spaces": CLEAN.replace(",", ", "),
     "header case": CLEAN.replace("ts,arm,click,p", " TS ,Arm,CLICK,P"),
     "reversed columns": "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()),
@@ -101,8 +115,9 @@ def test_another_encoding_needs_its_setting(save, encoding):
 
 def test_ambiguous_dates_and_numbers_need_their_settings(save):
     path = save(with_times(lambda time: f"{time:%m/%d/%y %H:%M}"))
-    with pytest.raises(BanditopsError, match=r"line 2.*`time_format`"):
+    with pytest.raises(BanditopsError, match=r"line 2.*`date_order`"):
         read(path)
+    assert read(path, date_order="mdy") == EVENTS
     assert read(path, time_format="%m/%d/%y %H:%M") == EVENTS
     path = save(CLEAN.replace("1.5", '"1,500"').replace("0.25", "1").replace("0.5", "1"))
     with pytest.raises(BanditopsError, match=r"line 2.*`decimal`"):
@@ -126,8 +141,10 @@ def test_the_time_zone_decides_the_day(save):
         ("Title\n" + CLEAN.replace("\n", "\n\n").replace("007", '"0\n07"').replace("0.5", "-1"), "line 7"),
         (CLEAN.replace("NA,0", "NA,maybe"), "line 3: column 'click' is 'maybe'"),
         (CLEAN.replace("-20", "big"), "line 4: column 'size' is 'big'"),
-        (CLEAN.replace("-20", "-20,extra"), "Line: 4"),
-        (CLEAN[:-9], "Line: 4"),
+        (CLEAN.replace("-20", "-20,extra"), "line 4: it has 7 cells and the header 6"),
+        (CLEAN[:-9], "line 4: it has 3 cells"),
+        (CLEAN.replace("NA", '"NA'), "after line 2: unexpected end of data"),
+        (CLEAN + "x" * 3_000_000, "line 5, is longer than the limit"),
         (CLEAN.replace("click", "clack"), "column 'click' is missing. Did you mean 'clack'"),
         (CLEAN.replace("size", "click"), "2 columns are called 'click'"),
         ("", "is empty"),
@@ -169,3 +186,101 @@ def test_whatever_a_csv_writer_writes_comes_back(tmp_path_factory, rows, delimit
     path = tmp_path_factory.mktemp("csv") / "log.csv"
     path.write_bytes(text.getvalue().encode())
     assert [(event[2], event[4], event[6]) for event in read(path)] == rows
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma), ("zst", zstd)])
+def test_compressed_text_is_read_whole_or_not_at_all(tmp_path, suffix, module):
+    path, packed = tmp_path / f"log.tsv.{suffix}", module.compress(FORMS["tabs"].encode())
+    path.write_bytes(packed)
+    assert read(path) == EVENTS
+    path.write_bytes(packed[:-6])
+    with pytest.raises(BanditopsError, match="cannot be read"):
+        read(path)
+
+
+def test_a_zip_with_one_log(tmp_path):
+    with zipfile.ZipFile(tmp_path / "log.zip", "w") as archive:
+        archive.writestr("log.csv", CLEAN)
+    assert read(tmp_path / "log.zip") == EVENTS
+
+
+def test_daylight_saving_gives_a_day_25_hours(save):
+    times = ["2026-11-01T04:00:00Z", "2026-11-02T04:30:00Z", "2026-11-02T05:00:00Z"]
+    path = save(with_times(lambda _: times.pop(0)))
+    assert [event[0] for event in read(path, timezone="America/New_York")] == ["2026-11-01"] * 2 + [
+        "2026-11-02"
+    ]
+
+
+RECORDS = [
+    dict(zip(("ts", "arm", "click", "p", "wide", "size"), (time, *event[2:]), strict=True))
+    for time, event in zip(TIMES, EVENTS, strict=True)
+]
+JSON_LINES = "".join(json.dumps(record) + "\n" for record in RECORDS)
+JSON_FORMS = {
+    "clean": JSON_LINES,
+    "bom and crlf": "\ufeff" + JSON_LINES.replace("\n", "\r\n"),
+    "empty lines": "\n" + JSON_LINES.replace("\n", "\n \n"),
+    "an array": json.dumps(RECORDS, indent=2, ensure_ascii=False),
+    "other case": JSON_LINES.replace('"arm"', '"Arm"'),
+    "all text": "\n".join(json.dumps({key: str(value) for key, value in each.items()}) for each in RECORDS),
+    "nulls left out": "\n".join(
+        json.dumps({key: value for key, value in reversed(each.items()) if value is not None})
+        for each in RECORDS
+    ),
+}
+
+
+@pytest.mark.parametrize("form", JSON_FORMS)
+def test_every_form_of_json_gives_the_same_events(save, form):
+    assert read(save(JSON_FORMS[form], "log.json")) == EVENTS
+
+
+def test_a_json_field_that_starts_late_is_found(save):
+    early = json.dumps({key: value for key, value in RECORDS[0].items() if key != "size"}) + "\n"
+    assert read(save(early * 1500 + JSON_LINES, "log.jsonl"))[-3:] == EVENTS
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [('{"ts": ', "it is not valid JSON"), ("{}", "column 'ts' is empty")]
+)
+def test_a_bad_json_line_is_named(cli, save, tmp_path, line, message):
+    path = save(JSON_LINES + "\n" + line + "\n" + JSON_LINES, "log.jsonl")
+    cli("init", tmp_path / "shop", "--logs", path)
+    assert f"log.jsonl, line 5: {message}" in cli("check", tmp_path / "shop", fails=True).error
+
+
+def workbook(path, sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_a_workbook_with_a_title_typed_cells_and_other_sheets(tmp_path):
+    rows = [[None, datetime.fromisoformat(each["ts"]), *list(each.values())[1:]] for each in RECORDS]
+    log = [["Ads, March"], [], [None, *RECORDS[0]], rows[0], [], *rows[1:]]
+    assert read(workbook(tmp_path / "log.xlsx", {"notes": [["arm", "by whom"]], "log": log})) == EVENTS
+    path = workbook(tmp_path / "two.xlsx", {"March": log, "April": [*log, [None, "soon", "a", 0, 1]]})
+    with pytest.raises(BanditopsError, match=r"'March', 'April'\. Set `sheet`"):
+        read(path)
+    assert read(path, sheet="March") == EVENTS
+    with pytest.raises(BanditopsError, match="row 8: column 'ts' is 'soon'"):
+        read(path, sheet="April")
+
+
+def test_a_query_on_another_database(save, tmp_path):
+    path = tmp_path / "ads.duckdb"
+    with duckdb.connect(path) as other:
+        other.read_csv(str(save(CLEAN))).to_table("shown")
+    assert read(path) == EVENTS
+    with duckdb.connect(path) as other:
+        other.execute("create table notes as select 1")
+    with pytest.raises(BanditopsError, match=r"'notes', 'shown'\. Set `query`"):
+        read(path)
+    assert read(path, query="from shown where click = 0;") == EVENTS[1:]
+    with pytest.raises(BanditopsError, match="one select statement"):
+        read(path, query="drop table shown")

@@ -28,6 +28,11 @@ def prepare(connection: Connection, timezone: str) -> Connection:
     return connection.execute(f"set TimeZone = {literal(timezone)}; set enable_progress_bar = false")
 
 
+def named_rows(result: Connection) -> list[dict[str, Any]]:
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
+
 def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 

@@ -16,6 +16,10 @@ class LogError(BanditopsError):
     """A log cannot be read as it stands."""
 
 
+class UndatedError(LogError):
+    """A log has no times, and nothing says what day it is of."""
+
+
 class NoDataError(BanditopsError):
     """There are no events to work on."""
 

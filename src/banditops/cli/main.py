@@ -53,9 +53,7 @@ def demo(
 @app.command()
 def init(
     folder: Folder,
-    logs: Annotated[
-        str, typer.Option(metavar="GLOB", help="A CSV or Parquet file, a folder, or a quoted glob.")
-    ],
+    logs: Annotated[str, typer.Option(metavar="GLOB", help="A file, a folder, or a quoted glob.")],
     time: Annotated[str | None, typer.Option(help="The column that says when the arm was shown.")] = None,
     arm: Annotated[str | None, typer.Option(help="The column that says what was shown.")] = None,
     reward: Annotated[str | None, typer.Option(help="The column of clicks, or other rewards.")] = None,
@@ -67,7 +65,13 @@ def init(
         str | None, typer.Option(metavar="A,B", help="Columns known before the choice.")
     ] = None,
     timezone: Annotated[str, typer.Option(help="Decides where a day ends.")] = "UTC",
-    encoding: Annotated[str, typer.Option(help="That of the CSV files.")] = "utf-8",
+    clicks: Annotated[str | None, typer.Option(metavar="GLOB", help="A separate log of clicks.")] = None,
+    click_time: Annotated[str | None, typer.Option(help="Its column of times.")] = None,
+    click_id: Annotated[str | None, typer.Option(help="Its column of request ids.")] = None,
+    encoding: Annotated[str, typer.Option(help="That of text files.")] = "utf-8",
+    kind: Annotated[str | None, typer.Option("--format", help="Where a file's name does not tell.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="The one to read, in a workbook.")] = None,
+    query: Annotated[str | None, typer.Option(help="What to read from a DuckDB file.")] = None,
 ) -> None:
     """Write a workspace's banditops.toml, proposing the columns that you leave out."""
     from banditops.cli.setup import initialise
@@ -82,7 +86,29 @@ def init(
         "eligible": eligible,
     }
     named = None if features is None else [name.strip() for name in features.split(",") if name.strip()]
-    initialise(folder, logs, {role: name for role, name in roles.items() if name}, named, timezone, encoding)
+    options = _given(encoding=encoding, format=kind, sheet=sheet, query=query)
+    joined = (clicks, _given(time=click_time, id=click_id, reward=roles.pop("reward"))) if clicks else None
+    initialise(folder, (logs, _given(**roles)), joined, named, timezone, options)
+
+
+def _given(**options: str | None) -> dict[str, str]:
+    return {name: value for name, value in options.items() if value}
+
+
+@app.command()
+def check(
+    folder: Folder,
+    logs: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Read this instead of the workspace's logs.")
+    ] = None,
+    output: Annotated[Format, typer.Option("--format", metavar="table|json")] = Format.table,
+) -> None:
+    """Show what a run would read from the logs, without storing anything."""
+    from banditops.cli.check import check_logs
+
+    if output is Format.csv:
+        raise SettingsError("check prints a table or json.")
+    check_logs(folder, logs, output)
 
 
 def _add_flow_command(command: str, flow: str, description: str) -> None:

@@ -8,11 +8,8 @@ from pathlib import Path
 
 from banditops.cli.findings import print_findings
 from banditops.cli.terminal import err, say, show_progress
-from banditops.database import connect
-from banditops.logs.columns import locate
-from banditops.logs.files import open_log
 from banditops.workspace import plan
-from banditops.workspace.sources import files_to_read
+from banditops.workspace.sources import require_columns
 from banditops.workspace.warehouse import Warehouse
 
 
@@ -81,8 +78,5 @@ def _refuse_early(flow: str, warehouse: Warehouse, named: list[date]) -> None:
         for day in named[:1]:
             plan.require_simulable(warehouse, day)
     else:
-        with connect() as connection:
-            for path in files_to_read(warehouse).values():
-                with open_log(connection, path, logs.names, logs.encoding) as table:
-                    for name in logs.names:
-                        locate(name, table.header, table.name)
+        for feed in warehouse.settings.feeds:
+            require_columns(warehouse, feed)

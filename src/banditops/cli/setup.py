@@ -1,39 +1,78 @@
 """`banditops init`."""
 
-import glob
 import shlex
 from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from banditops.cli.terminal import print_table, say
-from banditops.errors import NoDataError, SettingsError, listing
-from banditops.logs.proposal import propose
+from banditops.errors import NoDataError, SettingsError, UndatedError, listing
+from banditops.logs.columns import FileOptions
+from banditops.logs.files import format_of
+from banditops.logs.proposal import CLICKS, REQUESTS, VW_LOG, WHOLE_LOG, Proposal, propose
 from banditops.workspace.creation import create_workspace, require_no_workspace
-from banditops.workspace.settings import FILE_NAME, known_encoding
-from banditops.workspace.sources import find_logs
+from banditops.workspace.deliveries import find_logs, from_workspace
+from banditops.workspace.settings import FILE_NAME
+
+Named = Mapping[str, str]
 
 
 def initialise(
     root: Path,
-    pattern: str,
-    given: Mapping[str, str],
+    logs: tuple[str, Named],
+    clicks: tuple[str, Named] | None,
     features: Sequence[str] | None,
     timezone: str,
-    encoding: str,
+    chosen: Named,
 ) -> None:
+    """`logs` and `clicks` are each a pattern, and the roles that the user has named."""
     require_no_workspace(root)
     try:
-        encoding = known_encoding(encoding)
-    except ValueError as error:
-        raise SettingsError(f"--encoding: {error}") from None
-    path = _from_workspace(root.resolve(), pattern)
-    files = list(find_logs(root.resolve(), path).values())
-    if not files:
-        raise NoDataError(f"No file matches {pattern!r}.")
-    proposal = propose(files, given, features, encoding)
-    create_workspace(root, path=path, proposal=proposal, timezone=timezone, encoding=encoding)
+        options = FileOptions.model_validate(chosen)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise SettingsError(
+            f"--{problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}"
+        ) from None
+    path, files = _find(root, logs[0])
+    click_path, click_files = _find(root, clicks[0]) if clicks else ("", [])
+    files = [file for file in files if file not in click_files] or files
+    is_vw = format_of(files[0], options) in ("vw", "dsjson")
+    wanted = REQUESTS if clicks else VW_LOG if is_vw else WHOLE_LOG
+    try:
+        proposal = propose(files, logs[1], features, options, wanted)
+    except UndatedError:
+        day = min(date.fromtimestamp(files[0].stat().st_mtime), date.today() - timedelta(days=2))
+        options = options.model_copy(update={"day": day})
+        proposal = propose(files, logs[1], features, options, wanted)
+    feeds = {"logs": (path, proposal, options)}
+    if clicks:
+        plain = FileOptions(encoding=options.encoding)
+        places = {"slot": False, "arm": False} if "slot" in proposal.roles else {}
+        feeds["clicks"] = click_path, propose(click_files, clicks[1], [], plain, CLICKS | places), plain
+    create_workspace(root, feeds=feeds, timezone=timezone)
 
+    _print_choices(proposal, logs[1], feeds["clicks"][1].roles if clicks else {})
+    if options.day:
+        say(f"The logs have no times, so they are put on {options.day}: see `day` in the settings.")
+    if "propensity" not in proposal.roles:
+        say("No propensity column was found, so propensities will be estimated from the features.")
+    say(f"Wrote {root / FILE_NAME}, with days in {timezone}.")
+    say(f"Next: banditops check {shlex.quote(str(root))}, then banditops run {shlex.quote(str(root))}")
+
+
+def _find(root: Path, pattern: str) -> tuple[str, list[Path]]:
+    path = from_workspace(root.resolve(), pattern)
+    if files := list(find_logs(root.resolve(), path).values()):
+        return path, files
+    raise NoDataError(f"No file matches {pattern!r}.")
+
+
+def _print_choices(proposal: Proposal, given: Named, click_roles: Named) -> None:
     rows = [(role, name + ("" if role in given else " (proposed)")) for role, name in proposal.roles.items()]
+    rows += [(f"clicks: {role}", name) for role, name in click_roles.items()]
     rows += [
         (f"features: {kind}", listing((name for name, its in proposal.features.items() if its == kind), 6))
         for kind in sorted(set(proposal.features.values()))
@@ -47,24 +86,3 @@ def initialise(
     ]
     print_table(("Meaning", "Column"), rows)
     say()
-    if "propensity" not in proposal.roles:
-        say("No propensity column was found, so propensities will be estimated from the features.")
-    say(f"Wrote {root / FILE_NAME}, with days in {timezone}.")
-    say(f"Check it, then: banditops run {shlex.quote(str(root))}")
-
-
-def _from_workspace(root: Path, pattern: str) -> str:
-    """Logs inside the workspace get a path that moves with it."""
-    given = Path(pattern).expanduser()
-    parts = given.parts
-    fixed = (
-        len(parts)
-        if given.exists()
-        else next((at for at, part in enumerate(parts) if glob.has_magic(part)), 0)
-    )
-    base = Path(*parts[:fixed])
-    # The last name may be a link that is repointed to each new export.
-    base = base.parent.resolve() / base.name if base.is_file() else base.resolve()
-    if base.is_relative_to(root):
-        base = base.relative_to(root)
-    return str(Path(glob.escape(str(base)), *parts[fixed:]) if parts[fixed:] else base)

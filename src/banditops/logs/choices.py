@@ -12,9 +12,11 @@ import pandas as pd
 
 from banditops.database import Connection, connect, render
 from banditops.errors import BanditopsError, CandidateError, listing
-from banditops.logs.columns import Columns, plain
+from banditops.logs.columns import Columns, FileOptions, plain
+from banditops.logs.fields import notes_of, read_fields
 from banditops.logs.files import open_log
-from banditops.logs.parsing import RawTable, first_bad_value, read_fields, unreadable
+from banditops.logs.parsing import first_bad_value, unreadable
+from banditops.logs.raw import RawTable
 from banditops.logs.scanning import open_columns, scannable
 from banditops.models.encoding import label
 
@@ -53,7 +55,7 @@ def read_choices(source: pd.DataFrame | Path, columns: Columns, encoding: str = 
                     f"their features. It has {listing(table.header)}"
                 )
             rest = [title for title in table.header if title not in found and title.strip()]
-            chosen = [title for title in rest if plain(title) in ("arm", plain(columns.arm))][:1]
+            chosen = [title for title in rest if plain(title) in ("arm", plain(columns.arm or "arm"))][:1]
             if not rest:
                 raise CandidateError(f"{table.name} needs a column `arm`, or one column for each arm")
             wanted = [(name, title, meaning) for title, (name, meaning) in found.items()] + [
@@ -62,7 +64,9 @@ def read_choices(source: pd.DataFrame | Path, columns: Columns, encoding: str = 
             ]
             fields = read_fields(connection, table, columns, wanted)
             try:
-                rows = connection.execute(render("parse_choices", fields=fields)).df()
+                rows = connection.execute(
+                    render("parse_choices", fields=fields, notes=notes_of(connection, table))
+                ).df()
             except duckdb.Error as error:
                 raise unreadable(table.name, error) from None
             if rows.pop("bad_field").notna().any():
@@ -81,7 +85,7 @@ def _open(
     connection: Connection, source: pd.DataFrame | Path, wanted: list[str], encoding: str
 ) -> Iterator[RawTable]:
     if isinstance(source, Path):
-        with open_log(connection, source, wanted, encoding) as table:
+        with open_log(connection, source, wanted, FileOptions(encoding=encoding)) as table:
             yield table
     else:
         # A frame that is indexed by request id has its key there.

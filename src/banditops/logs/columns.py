@@ -1,10 +1,12 @@
 """What the columns of a log mean."""
 
+import codecs
 import re
 from collections.abc import Sequence
-from typing import Literal, Self
+from datetime import date
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
 from banditops.errors import LogError, suggestion
 
@@ -17,19 +19,42 @@ MAX_FEATURES = 100
 MAX_ARMS = 200
 
 
+def known_encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError:
+        raise ValueError(f"{name!r} is not an encoding such as utf-16, cp932 or cp1252") from None
+
+
+class FileOptions(BaseModel):
+    """How to open a file."""
+
+    encoding: Annotated[str, AfterValidator(known_encoding)] = "utf-8"
+    format: Literal["csv", "parquet", "json", "xlsx", "duckdb", "vw", "dsjson"] | None = None
+    sheet: str | None = None
+    query: str | None = None
+    day: date | None = None  # of Vowpal Wabbit's logs, where neither they nor their names have one
+
+
 class Columns(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     time: str | None = None
     id: str | None = None
-    arm: str
+    arm: str | None = None
     slot: str | None = None
-    reward: str
+    reward: str | None = None
     propensity: str | None = None
     eligible: str | None = None
     features: dict[str, Kind] = {}
     time_format: str | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
     decimal: Literal[".", ","] | None = None
+
+    @property
+    def is_joined(self) -> bool:
+        """Whether it is one half of a log, of requests or of clicks."""
+        return self.reward is None
 
     @property
     def roles(self) -> dict[str, str]:

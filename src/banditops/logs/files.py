@@ -1,103 +1,157 @@
-"""Opens a CSV or Parquet file as a table of raw values."""
+"""Opens a log file of any kind as a table of raw values."""
 
 import csv
-import gzip
-import shutil
+import re
 import tempfile
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from datetime import date
+from functools import partial
 from pathlib import Path
-from typing import IO
+from urllib.parse import unquote
 
 import duckdb
 
-from banditops.database import Connection, exact_path, render
-from banditops.errors import LogError, NoDataError
-from banditops.logs.columns import plain
-from banditops.logs.parsing import RawTable, unreadable, wrong_encoding
+from banditops.database import Connection, literal, render
+from banditops.errors import LogError, NoDataError, UndatedError
+from banditops.logs.columns import FileOptions, plain
+from banditops.logs.formats import delimited, dsjson, json_lines, sheets, tables, vw
+from banditops.logs.formats.text import (
+    DAMAGED,
+    OPENERS,
+    first_lines,
+    kind_of,
+    open_text,
+    plain_copy,
+    unended_line,
+)
+from banditops.logs.parsing import unreadable, wrong_encoding
+from banditops.logs.raw import RawTable
 
-PARQUET_SUFFIXES = (".parquet", ".pq")
-UNSUPPORTED_SUFFIXES = {".json", ".jsonl", ".ndjson", ".xls", ".xlsx", ".zip", ".zst", ".bz2", ".xz"}
-DELIMITERS = ",;\t|"
-HEADER_WITHIN_LINES = 50
+FORMATS = {
+    **dict.fromkeys((".csv", ".tsv"), "csv"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), "xlsx"),
+    **dict.fromkeys((".duckdb", ".ddb", ".db"), "duckdb"),
+    **dict.fromkeys((".vw", ".ldf"), "vw"),
+    ".dsjson": "dsjson",
+}
+DAY_IN_NAME = re.compile(r"(?<!\d)(20\d\d)[-_/]?(\d\d)[-_/]?(\d\d)")
+NO_PARTITION = ("__HIVE_DEFAULT_PARTITION__", "NULL")
+START_CHARACTERS = 100_000
 
 
 @contextmanager
 def open_log(
-    connection: Connection, path: Path, wanted: Collection[str], encoding: str
+    connection: Connection,
+    path: Path,
+    wanted: Collection[str],
+    options: FileOptions,
+    *,
+    growing: bool = False,
 ) -> Iterator[RawTable]:
-    """Defines the view `raw`. The wanted column names tell the header from any title above it."""
-    if UNSUPPORTED_SUFFIXES.intersection(suffix.lower() for suffix in path.suffixes[-2:]):
-        raise LogError(f"{path}: only CSV (plain or .gz) and Parquet files can be read.")
-    try:
-        if path.stat().st_size == 0:
-            raise NoDataError(f"{path} is empty.")
-        if path.suffix.lower() in PARQUET_SUFFIXES:
-            connection.execute(render("open_parquet", path=exact_path(path)))
-            yield RawTable(str(path), connection.table("raw").columns, lambda row: f"row {row}")
-        else:
-            with _as_utf8(path, encoding) as readable:
-                yield _open_csv(connection, readable, str(path), wanted)
-    except UnicodeError:
-        raise wrong_encoding(str(path), encoding) from None
-    except (duckdb.InvalidInputException, duckdb.IOException) as error:
-        raise unreadable(str(path), error) from None
-    except (OSError, EOFError, csv.Error) as error:
-        raise LogError(f"{path} cannot be read: {error}") from None
+    """Defines the view `raw`. The wanted column names tell the header from any title above it.
 
-
-def _open_csv(connection: Connection, path: Path, name: str, wanted: Collection[str]) -> RawTable:
-    with _text(path) as text:
-        lines = list(islice(text, HEADER_WITHIN_LINES))
-    if not any(line.strip() for line in lines):
-        raise NoDataError(f"{name} is empty.")
-    skip, delimiter, header = _find_header(lines, wanted)
-    connection.execute(
-        render("open_csv", path=exact_path(path), skip=skip, delimiter=delimiter, width=len(header))
-    )
-
-    def line_of(row: int) -> str:
-        with _text(path) as text:
-            reader = csv.reader(islice(text, skip, None), delimiter=delimiter)
-            next(islice(filter(None, reader), row, None), None)
-            return f"line {skip + reader.line_num}"
-
-    return RawTable(name, header, line_of)
-
-
-def _find_header(lines: list[str], wanted: Collection[str]) -> tuple[int, str, list[str]]:
-    """The lines above the header, its delimiter and its names. The header names most wanted columns."""
-    names = {plain(name) for name in wanted}
-    readings = [
-        (skip, delimiter, [cell.strip() for cell in next(csv.reader(lines[skip:], delimiter=delimiter))])
-        for skip in range(len(lines))
-        for delimiter in DELIMITERS
-    ]
-
-    def merit(reading: tuple[int, str, list[str]]) -> tuple[int, int]:
-        titles = {plain(cell) for cell in reading[2] if any(character.isalpha() for character in cell)}
-        return len(names & titles), len(titles)
-
-    return max(readings, key=merit)
-
-
-def _text(path: Path, encoding: str = "utf-8-sig") -> IO[str]:
-    if path.suffix.lower() == ".gz":
-        return gzip.open(path, "rt", encoding=encoding, newline="")
-    return path.open(encoding=encoding, newline="")
+    Of a file that is `growing`, only whole lines are read.
+    """
+    with _named_errors(path, options), tempfile.TemporaryDirectory(prefix="banditops-") as scratch:
+        table = _open(connection, path, wanted, options, Path(scratch), growing)
+        yield _with_partitions(connection, table, path)
 
 
 @contextmanager
-def _as_utf8(path: Path, encoding: str) -> Iterator[Path]:
-    """DuckDB reads UTF-8 only."""
-    if encoding == "utf-8":
-        yield path
-        return
-    with (
-        _text(path, encoding) as text,
-        tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="", suffix=".csv") as copy,
-    ):
-        shutil.copyfileobj(text, copy)
-        copy.flush()
-        yield Path(copy.name)
+def _named_errors(path: Path, options: FileOptions) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise wrong_encoding(str(path), options.encoding) from None
+    except (duckdb.InvalidInputException, duckdb.IOException) as error:
+        raise unreadable(str(path), error) from None
+    except (*DAMAGED, csv.Error) as error:
+        raise LogError(f"{path} cannot be read: {error}") from None
+
+
+def format_of(path: Path, options: FileOptions) -> str:
+    """By the setting, the suffix and, for text, how it starts."""
+    by_name = options.format or FORMATS.get(kind_of(path))
+    if options.format or by_name not in (None, "json"):
+        return by_name or ""
+    with _named_errors(path, options), open_text(path, options.encoding) as text:
+        start = text.read(START_CHARACTERS).lstrip()
+    if by_name == "json" or start.startswith("{"):
+        return "dsjson" if re.search(r'"(_label_cost|_multi)"', start) else "json"
+    return "vw" if re.match(r"(shared|\d+:\S+:\S+[^|\n]*)? *\|", start) else "csv"
+
+
+def _open(
+    connection: Connection,
+    path: Path,
+    wanted: Collection[str],
+    options: FileOptions,
+    scratch: Path,
+    growing: bool,
+) -> RawTable:
+    if path.stat().st_size == 0:
+        raise NoDataError(f"{path} is empty.")
+    kind, name, readable = format_of(path, options), str(path), path
+    if kind == "parquet":
+        return tables.open_parquet(connection, path)
+    if kind == "duckdb":
+        return tables.open_query(connection, path, options.query, scratch)
+    if kind == "xlsx":
+        return sheets.open_sheet(connection, path, options.sheet, wanted, scratch)
+
+    if kind in ("csv", "vw"):  # a JSON array may be one long line
+        first_lines(path, options.encoding, delimited.HEADER_WITHIN_LINES)
+    with open_text(path, options.encoding) as text, path.open("rb") as file:
+        start, marked = text.read(START_CHARACTERS), file.read(1) == b"\xef"
+    if not start.strip():
+        raise NoDataError(f"{path} is empty.")
+    if "\0" in start[:100]:  # UTF-16 without its mark is valid UTF-8
+        raise UnicodeError
+    if growing or options.encoding != "utf-8" or path.suffix.lower() in OPENERS or (marked and kind != "csv"):
+        readable = plain_copy(path, options.encoding, scratch, whole_lines=growing)
+    if kind == "csv":
+        table = delimited.open_csv(connection, readable, name, wanted, scratch)
+    elif kind == "json":
+        table = json_lines.open_json(connection, readable, name, wanted)
+    elif kind == "vw":
+        table = vw.open_vw(connection, readable, name, wanted, day_in_name(path) or options.day, scratch)
+    else:
+        table = dsjson.open_dsjson(connection, readable, name, wanted, day_in_name(path) or options.day)
+    if kind in ("vw", "dsjson") and "time" not in table.header:
+        raise UndatedError(f"{path} has no times. Put its date in its name, or set `day` under [logs].")
+    return replace(table, unended_line=partial(unended_line, readable))
+
+
+def day_in_name(path: Path) -> date | None:
+    """In the file's own name, or in the folders just above it, as in 2026/03/07/log.vw."""
+    for match in reversed(DAY_IN_NAME.findall("/".join(path.parts[-4:]))):
+        with suppress(ValueError):
+            return date(*map(int, match))
+    return None
+
+
+def _with_partitions(connection: Connection, table: RawTable, path: Path) -> RawTable:
+    """Folders such as `os=ios` give columns that the file lacks."""
+    folders = (part.partition("=") for part in path.parent.parts)
+    present = set(map(plain, table.header))
+    values = {
+        unquote(key): unquote(value) for key, equals, value in folders if equals and plain(key) not in present
+    }
+    if not values:
+        return table
+    constants = ["null::varchar" if value in NO_PARTITION else literal(value) for value in values.values()]
+
+    def extend() -> None:
+        connection.execute(render("add_partitions", constants=constants))
+
+    def mend() -> None:
+        assert table.mend is not None
+        table.mend()
+        extend()
+
+    extend()
+    return replace(table, header=[*values, *table.header], mend=table.mend and mend)

@@ -60,7 +60,12 @@ class Logs:
         except duckdb.Error:
             raise SettingsError(f"{timezone!r} is not a time zone such as 'Asia/Tokyo'.") from None
         table = open_columns(self._connection, used, frame.index, WHERE)
-        consume_events(self._connection, table, self.columns, "create table events as from parsed")
+        consume_events(
+            self._connection,
+            table,
+            self.columns,
+            lambda _: self._connection.execute("create table events as from parsed"),
+        )
         self._connection.unregister("raw")
         self._plain_counts: Counts | None = None
         self._originals = {

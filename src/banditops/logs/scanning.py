@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from banditops.database import Connection
-from banditops.logs.parsing import RawTable
+from banditops.logs.raw import RawTable
 from banditops.models.encoding import label
 
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -19,7 +19,7 @@ def open_columns(
     """Defines the view `raw` on columns that are `scannable`."""
     renamed = {f"column_{at}": column for at, column in enumerate(columns.values())}
     connection.register("raw", pd.DataFrame(renamed, copy=False))
-    return RawTable(name, list(columns), lambda row: f"index {index[row - 1]}")
+    return RawTable(name, list(columns), lambda rows: [index[row - 1] for row in rows], "index")
 
 
 def scannable(column: pd.Series) -> pd.Series:

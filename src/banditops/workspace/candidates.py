@@ -14,8 +14,8 @@ from banditops.errors import CandidateError, suggestion
 from banditops.logs.choices import Choices, read_choices
 from banditops.logs.columns import Columns
 from banditops.workspace.bandits import new_bandit
+from banditops.workspace.deliveries import stamp
 from banditops.workspace.settings import CandidateSettings
-from banditops.workspace.sources import stamp
 from banditops.workspace.warehouse import Warehouse
 
 

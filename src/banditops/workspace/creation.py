@@ -17,13 +17,20 @@ from banditops.workspace.settings import (
     parse_settings,
 )
 
+CLICK_MEANINGS = {
+    "time": "when the click was made",
+    "id": "its request's id",
+    "slot": "the position that was clicked, where a request shows several arms",
+    "arm": "what was clicked, if the slot is not logged",
+    "reward": "its value; 1 if absent",
+}
 MEANINGS = {
     "time": "when the arm was shown",
     "arm": "what was shown",
     "reward": "a click (0 or 1), or any number where more is better",
     "propensity": "the probability that the arm was drawn with; estimated if absent",
     "slot": "the position, where one request shows several arms",
-    "id": "the request's id, which lets repeated rows be caught",
+    "id": "the request's id, so that a repeated row counts once",
     "eligible": "the arms that the request could get, as a list or as a,b,c; all of them if absent",
 }
 
@@ -44,7 +51,7 @@ def create_workspace(root: Path, **values: Any) -> Settings:
     defaults = {
         "name": root.resolve().name.translate(dict.fromkeys(map(ord, NOT_IN_NAMES), "-")),
         "timezone": "UTC",
-        "meanings": MEANINGS,
+        "meanings": {"logs": MEANINGS, "clicks": CLICK_MEANINGS},
         "bandit": BanditSettings(),
         "analysis": AnalysisSettings(),
         "schedule": ScheduleSettings(),

@@ -1,22 +1,57 @@
 """Events in the warehouse: Parquet files, one part for each source and day."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from datetime import date
-from itertools import combinations
 from pathlib import Path
 
-from banditops.database import Connection, exact_path, render
-from banditops.errors import LogError, listing
+from banditops.database import Connection, exact_path, named_rows, render
+from banditops.errors import LogError
 from banditops.logs.columns import SQL_TYPES, Columns, Kind, require_few_arms
-from banditops.logs.parsing import RawTable, consume_events
+from banditops.logs.fields import ABSENT, Field
+from banditops.logs.parsing import consume_events
+from banditops.logs.raw import RawTable
+from banditops.logs.rejects import Reject, describe, find_rejects
+from banditops.workspace.bad_rows import attach_rejects
 from banditops.workspace.manifest import Part
 from banditops.workspace.warehouse import Warehouse
 
+ASIDE = date(1900, 1, 1)  # the day under which rows that are no events are written, and then removed
+GLANCE_ROWS = 20_000
 
-def store_parts(connection: Connection, warehouse: Warehouse, table: RawTable, source: str) -> list[Part]:
-    """Checks and stores an open log. It reads no shared state, so any machine can do this for any file."""
+
+def store_parts(
+    connection: Connection,
+    warehouse: Warehouse,
+    table: RawTable,
+    columns: Columns,
+    source: str,
+    is_large: bool = False,
+) -> tuple[list[Part], list[str]]:
+    """Checks and stores an open log, and names the features that it lacks.
+
+    It reads no shared state, so any machine can do this for any file.
+    """
     folder = warehouse.new_path("events")
-    consume_events(connection, table, warehouse.settings.columns, render("store_events", folder=folder))
+
+    def store(fields: list[Field]) -> None:
+        if is_large:
+            _refuse_at_a_glance(connection, table, fields)
+        connection.execute(render("store_events", view="parsed", folder=folder))
+
+    fields = consume_events(connection, table, columns, store, ASIDE)
+    rejects: list[Reject] = []
+    if (aside := folder / f"day={ASIDE}").exists():
+        shutil.rmtree(aside)
+        rejects, _ = find_rejects(connection, table, fields)
+    parts = _summarise(connection, warehouse, folder, source)
+    attach_rejects(warehouse, table, parts, rejects)
+    return parts, [field.name for field in fields if field.source == ABSENT]
+
+
+def store_view(connection: Connection, warehouse: Warehouse, view: str, source: str) -> list[Part]:
+    folder = warehouse.new_path("events")
+    connection.execute(render("store_events", view=view, folder=folder))
     return _summarise(connection, warehouse, folder, source)
 
 
@@ -26,10 +61,9 @@ def without_period(
     """What is left of a part, if anything, outside these microseconds."""
     if part.last < first or part.first > last:
         return [part]
-    folder = warehouse.new_path("events")
-    connection.execute(render("events_outside", files=_paths(warehouse, part.files), first=first, last=last))
-    connection.execute(render("store_events", folder=folder))
-    return _summarise(connection, warehouse, folder, part.source)
+    connection.execute(render("events_outside", files=paths_of(warehouse, [part]), first=first, last=last))
+    kept = {"delivered": part.delivered, "rejects": part.rejects}
+    return [rest.model_copy(update=kept) for rest in store_view(connection, warehouse, "parsed", part.source)]
 
 
 def define_events(
@@ -50,35 +84,22 @@ def holds_same_events(connection: Connection, warehouse: Warehouse, old: Part, n
     return bool(share is not None and share > 0.9)
 
 
-def require_no_repeats(
-    connection: Connection, warehouse: Warehouse, day: date, parts: Sequence[Part]
-) -> None:
-    """A repeated impression would be counted twice, and make every interval too narrow."""
-    columns: Columns = warehouse.settings.columns
-    overlap = any(
-        one.first <= other.last and other.first <= one.last for one, other in combinations(parts, 2)
-    )
-    if columns.id is None and not overlap:
-        return
-    sources = listing(sorted({part.source for part in parts}), 4)
-    files = _paths(warehouse, [file for part in parts for file in part.files])
-    if columns.id is not None:
-        if repeats := connection.execute(render("repeated_request", files=files)).fetchall():
-            raise LogError(
-                f"{sources}, day {day}: request {repeats[0][0]!r} is logged more than once. Remove the "
-                "repeats, or set `slot` if a request shows several arms."
-            )
-        return
-    [(within, across)] = connection.execute(render("repeated_rows", files=files)).fetchall()
-    # With coarse times, rows coincide by chance: across files about as often as within them.
-    if across > 3 * len(parts) * (within + 1):
-        raise LogError(
-            f"{sources} overlap on {day}: {across:,} rows are in more than one. Keep each row once."
-        )
+def paths_of(warehouse: Warehouse, parts: Sequence[Part]) -> list[str]:
+    return _paths(warehouse, [file for part in parts for file in part.files])
 
 
 def _paths(warehouse: Warehouse, files: Sequence[str]) -> list[str]:
     return [exact_path(warehouse.root / file) for file in files]
+
+
+def _refuse_at_a_glance(connection: Connection, table: RawTable, fields: list[Field]) -> None:
+    """A wrong column or spelling shows in the first rows, so a large file need not be read to its end."""
+    [(rows, aside, arms)] = connection.execute(render("first_rows"), [ASIDE, GLANCE_ROWS]).fetchall()
+    if aside == rows == GLANCE_ROWS:
+        for reject in find_rejects(connection, table, fields, most=1, among=rows)[0]:
+            if reject.is_bad:
+                raise LogError(f"{describe(table, reject)} The first {rows:,} rows all have such problems.")
+    require_few_arms(arms, f"{table.name}, on one day,")
 
 
 def _summarise(connection: Connection, warehouse: Warehouse, folder: Path, source: str) -> list[Part]:
@@ -86,9 +107,12 @@ def _summarise(connection: Connection, warehouse: Warehouse, folder: Path, sourc
     if not written:
         return []
     parts = []
-    for day, arms, *totals in connection.execute(render("summarise_events"), [list(written)]).fetchall():
-        require_few_arms(arms, f"{source}, day {day},")
-        files = [warehouse.relative(path) for path in written.values() if path.parent.name == f"day={day}"]
-        named = dict(zip(("rows", "reward", "first", "last", "digest"), totals, strict=True))
-        parts.append(Part(source=source, day=day, files=files, **named))
+    for totals in named_rows(connection.execute(render("summarise_events"), [list(written)])):
+        require_few_arms(len(totals["arms"]), f"{source}, day {totals['day']},")
+        files = [
+            warehouse.relative(path)
+            for path in written.values()
+            if path.parent.name == f"day={totals['day']}"
+        ]
+        parts.append(Part(source=source, files=files, **totals))
     return parts

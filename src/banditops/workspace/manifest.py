@@ -15,8 +15,22 @@ from banditops.health import Check
 FORMAT = 1
 MANIFEST = Path("warehouse/manifest.json")
 
+Feed = Literal["logs", "clicks"]
 Step = Literal["ingest", "bin", "count", "update", "analyze", "evaluate"]
 STEPS: tuple[Step, ...] = get_args(Step)
+
+
+class Rejects(BaseModel):
+    """The rows of a part that were left out."""
+
+    file: str
+    bad: int
+    skipped: int
+    first_bad: str  # where and why
+    maybe_rewarded: int  # of the bad ones, as are the rest
+    never_drawn: int  # with a propensity of 0
+    arms: dict[str, int]
+    weights: dict[str, float]  # each arm's sum of 1 / propensity
 
 
 class Part(BaseModel):
@@ -26,10 +40,14 @@ class Part(BaseModel):
     day: date
     files: list[str]
     rows: int
+    rewarded: int
     reward: float
+    arms: dict[str, int]
     first: int  # microseconds since the epoch
     last: int
     digest: str  # of the rows, whatever their order
+    delivered: int = 0  # when its source was last changed, in nanoseconds
+    rejects: Rejects | None = None
 
 
 class Source(BaseModel):
@@ -40,6 +58,7 @@ class Source(BaseModel):
     timezone: str
     parts: list[Part]
     earlier: list[Part] = []  # rows that it held before it was rotated
+    absent: list[str] = []  # the features that it lacks
 
 
 class Record(BaseModel):
@@ -50,6 +69,8 @@ class Record(BaseModel):
     checks: list[Check] = []
     side_files: dict[str, str] = {}  # the stamp of each file of a candidate's that the step read
     bins: dict[str, list[float]] = {}
+    assembled_from: str = ""  # a fingerprint of the parts behind a day's events
+    row_counts: dict[str, dict[str, int]] = {}  # by log and outcome
 
 
 class Rollback(BaseModel):
@@ -60,7 +81,7 @@ class Rollback(BaseModel):
 class Manifest(BaseModel):
     format: int = FORMAT
     timezone: str = "UTC"
-    sources: dict[str, Source] = {}
+    sources: dict[Feed, dict[str, Source]] = {"logs": {}, "clicks": {}}
     steps: dict[Step, dict[date, Record]] = {step: {} for step in STEPS}  # pydantic copies defaults
     rollback: Rollback | None = None
     reports: str | None = None  # the folder of the published reports
@@ -68,14 +89,16 @@ class Manifest(BaseModel):
     readable_until: dict[str, float] = {}  # event files that an analyst's open session may still need
 
     def files(self) -> set[str]:
-        parts = [part for source in self.sources.values() for part in source.parts + source.earlier]
+        sources = [source for feed in self.sources.values() for source in feed.values()]
+        parts = [part for source in sources for part in source.parts + source.earlier]
         lists = [
             files
             for days in self.steps.values()
             for record in days.values()
             for files in record.files.values()
         ]
-        return {file for files in lists + [part.files for part in parts] for file in files}
+        lists += [part.files for part in parts] + [[part.rejects.file] for part in parts if part.rejects]
+        return {file for files in lists for file in files}
 
     def live_model(self, before: date = date.max) -> str | None:
         """The file of the model that serves this day, by default the next."""

@@ -1,14 +1,15 @@
 """Which days each step has to do. A result is pending until it was made from today's inputs and settings."""
 
 from collections.abc import Collection, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 from banditops.errors import NoDataError, SettingsError
+from banditops.workspace.deliveries import stamp
 from banditops.workspace.manifest import Step, fingerprint
+from banditops.workspace.materials import materials_by_day
 from banditops.workspace.reports import is_published
-from banditops.workspace.sources import files_to_read, parts_by_day, stamp
+from banditops.workspace.sources import files_to_read
 from banditops.workspace.warehouse import Warehouse
 
 ONE_DAY = timedelta(days=1)
@@ -25,10 +26,6 @@ def named_days(day: date | None, last_day: date | None) -> list[date]:
     if not 0 < length <= MOST_NAMED_DAYS:
         raise SettingsError(f"{day} to {last_day} is not a range of 1 to {MOST_NAMED_DAYS} days.")
     return [day + offset * ONE_DAY for offset in range(length)]
-
-
-def today(warehouse: Warehouse) -> date:
-    return datetime.now(ZoneInfo(warehouse.settings.timezone)).date()
 
 
 def window(warehouse: Warehouse, step: Step, day: date) -> list[date]:
@@ -105,7 +102,7 @@ def days_to_simulate(warehouse: Warehouse) -> list[date]:
     """Each day is served by the model of the day before, so all follow from the first that is pending."""
     simulation = warehouse.settings.simulation
     assert simulation is not None
-    last = max([simulation.last_day or today(warehouse) - ONE_DAY, *warehouse.manifest.steps["ingest"]])
+    last = max([simulation.last_day or warehouse.today - ONE_DAY, *warehouse.manifest.steps["ingest"]])
     days = named_days(simulation.first_day, last) if simulation.first_day <= last else []
     for position, day in enumerate(days):
         if not (is_current(warehouse, "ingest", day) and is_current(warehouse, "update", day)):
@@ -130,8 +127,12 @@ def anything_pending(warehouse: Warehouse) -> bool:
     if warehouse.settings.simulation:
         arrivals = bool(days_to_simulate(warehouse))
     else:
-        finished = {day for day in parts_by_day(warehouse) if day < today(warehouse)}
-        arrivals = bool(files_to_read(warehouse) or finished - set(ingested))
+        arrivals = any(files_to_read(warehouse, feed) for feed in warehouse.settings.feeds) or any(
+            ingested[day].assembled_from != materials.fingerprint
+            if day in ingested
+            else day < warehouse.today
+            for day, materials in materials_by_day(warehouse).items()
+        )
     steps: tuple[Step, ...] = ("update", "analyze", "evaluate")
     return (
         arrivals

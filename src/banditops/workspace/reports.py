@@ -104,6 +104,16 @@ def _build(root: Path, manifest: Manifest, folder: Path) -> None:
         ]
         if checks:
             connection.execute(render("load_health"), [checks])
+        if files := manifest.table_files("rejected_rows"):
+            connection.execute(render("load_rejects"), [[exact_path(root / file) for file in files]])
+        counts = [
+            {"day": day, "log": log, "outcome": outcome, "rows": rows}
+            for day, record in sorted(manifest.steps["ingest"].items())
+            for log, outcomes in record.row_counts.items()
+            for outcome, rows in outcomes.items()
+        ]
+        if counts:
+            connection.execute(render("load_row_counts"), [counts])
         events = manifest.table_files("events")
         connection.execute(render("report_events", root=root, folder=folder.as_posix(), files=events))
 

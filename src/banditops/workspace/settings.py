@@ -1,6 +1,5 @@
 """`banditops.toml`."""
 
-import codecs
 import tomllib
 from datetime import date, datetime
 from pathlib import Path
@@ -20,7 +19,7 @@ from pydantic import (
 )
 
 from banditops.errors import SettingsError, WorkspaceError, suggestion
-from banditops.logs.columns import MAX_ARMS, Columns
+from banditops.logs.columns import MAX_ARMS, Columns, FileOptions
 from banditops.models.settings import (
     EXPLORATION,
     POLICY,
@@ -29,6 +28,7 @@ from banditops.models.settings import (
     PropensityModel,
     require_few_candidates,
 )
+from banditops.workspace.manifest import Feed
 
 FILE_NAME = "banditops.toml"
 NOT_IN_NAMES = "/%&><"
@@ -46,13 +46,6 @@ SIMULATED_COLUMNS = Columns(
 ArmName = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
 
 
-def known_encoding(name: str) -> str:
-    try:
-        return codecs.lookup(name).name
-    except LookupError:
-        raise ValueError(f"{name!r} is not an encoding such as utf-16, cp932 or cp1252") from None
-
-
 def known_policy(text: str) -> str:
     from banditops.models.strategies import parse_strategy  # loads numpy, which most commands can do without
 
@@ -64,10 +57,37 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class LogSettings(Columns):
+class FeedSettings(Columns, FileOptions):
+    """Files that keep arriving."""
+
     path: str = Field(min_length=1)
     time: str
-    encoding: Annotated[str, AfterValidator(known_encoding)] = "utf-8"
+    bad_share: float = Field(default=0.001, ge=0, le=0.1)
+    settle_seconds: float = Field(default=2, ge=0, le=3600)
+
+
+class LogSettings(FeedSettings):
+    arm: str
+
+
+class ClickSettings(FeedSettings):
+    id: str
+    window_minutes: float = Field(default=60, gt=0, le=30 * 24 * 60)
+
+    @property
+    def is_joined(self) -> bool:
+        return True
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns of `events` that a click and its impression have in common."""
+        return ["request_id", *(role for role in ("slot", "arm") if role in self.roles)]
+
+    @model_validator(mode="after")
+    def _says_nothing_of_the_choice(self) -> Self:
+        if self.features or self.propensity or self.eligible:
+            raise ValueError("`features`, `propensity` and `eligible` belong under [logs]")
+        return self
 
 
 class SimulationSettings(Section):
@@ -145,6 +165,7 @@ class Settings(Section):
     name: str
     timezone: str = "UTC"
     logs: LogSettings | None = None
+    clicks: ClickSettings | None = None
     simulation: SimulationSettings | None = None
     bandit: BanditSettings = BanditSettings()
     analysis: AnalysisSettings = AnalysisSettings()
@@ -154,6 +175,11 @@ class Settings(Section):
     @property
     def columns(self) -> Columns:
         return self.logs or SIMULATED_COLUMNS
+
+    @property
+    def feeds(self) -> dict[Feed, FeedSettings]:
+        named: dict[Feed, FeedSettings | None] = {"logs": self.logs, "clicks": self.clicks}
+        return {feed: settings for feed, settings in named.items() if settings}
 
     @field_validator("name")
     @classmethod
@@ -175,6 +201,7 @@ class Settings(Section):
     def _consistent(self) -> Self:
         if (self.logs is None) == (self.simulation is None):
             raise ValueError("a workspace has either [logs] or [simulation]")
+        self._require_one_source_of_rewards()
         if reserved := RESERVED_NAMES.intersection(self.candidates):
             raise ValueError(f"candidates: {min(reserved)!r} is always evaluated, so choose another name")
         require_few_candidates(each.grid or {} for each in self.candidates.values())
@@ -186,9 +213,22 @@ class Settings(Section):
             raise ValueError(f"bandit.arms: the simulated arms are {', '.join(SIMULATED_ARMS)}")
         return self
 
+    def _require_one_source_of_rewards(self) -> None:
+        logs, clicks = self.logs, self.clicks
+        if clicks is None:
+            if logs and logs.reward is None:
+                raise ValueError("the setting `logs.reward` is missing, and there is no [clicks] instead.")
+        elif logs is None or logs.reward is not None or logs.id is None:
+            raise ValueError("with [clicks], [logs] needs an `id` and must have no `reward`")
+        elif logs.slot and not (clicks.slot or clicks.arm):
+            raise ValueError("a request has several slots, so [clicks] needs a `slot` or an `arm`")
+        elif clicks.slot and not logs.slot:
+            raise ValueError("[clicks] has a `slot`, so [logs] needs one too")
+
 
 SECTIONS: dict[str, type[BaseModel]] = {
     "logs": LogSettings,
+    "clicks": ClickSettings,
     "simulation": SimulationSettings,
     "bandit": BanditSettings,
     "analysis": AnalysisSettings,

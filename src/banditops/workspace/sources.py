@@ -1,41 +1,33 @@
 """Keeps the warehouse in step with the log files. Deleting or rotating a file loses no stored event."""
 
-import glob
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from datetime import date
 from pathlib import Path
 
 from banditops.database import Connection, connect
-from banditops.errors import NoDataError, SettingsError
+from banditops.errors import BanditopsError, LogError, NoDataError, SettingsError, listing
+from banditops.logs.columns import locate
 from banditops.logs.files import open_log
+from banditops.workspace.deliveries import find_logs, is_being_written, stamp
 from banditops.workspace.events import holds_same_events, store_parts, without_period
-from banditops.workspace.manifest import MANIFEST, Part, Source, fingerprint
-from banditops.workspace.settings import FILE_NAME, LogSettings
+from banditops.workspace.manifest import Feed, Part, Source, fingerprint
+from banditops.workspace.settings import FILE_NAME, FeedSettings
 from banditops.workspace.warehouse import Warehouse
 
 END_OF_TIME = 2**62
-FOLDER_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".pq")
+LARGE_BYTES = 5_000_000
+NOT_PART_OF_READING = {"path", "bad_share", "settle_seconds", "window_minutes"}
 
 
-def find_logs(root: Path, pattern: str) -> dict[str, Path]:
-    """The files that a path, folder or glob names. Those inside the workspace get names that move with it."""
-    exact = root / Path(pattern).expanduser()
-    matches = [exact] if exact.exists() else [root / name for name in _glob(pattern, root)]
-    paths = [path for match in matches for path in (_logs_in(match) if match.is_dir() else [match])]
-    return {
-        (path.relative_to(root) if path.is_relative_to(root) else path).as_posix(): path
-        for path in sorted(paths)
-        if not path.is_relative_to(root / MANIFEST.parent) and path != root / FILE_NAME
-    }
-
-
-def files_to_read(warehouse: Warehouse, days: Collection[date] = ()) -> dict[str, Path]:
+def files_to_read(warehouse: Warehouse, feed: Feed, days: Collection[date] = ()) -> dict[str, Path]:
     """Those that are new or changed, or that hold one of these days."""
-    logs, sources = _log_settings(warehouse), warehouse.manifest.sources
-    present = find_logs(warehouse.root, logs.path)
+    sources, present = warehouse.manifest.sources[feed], _present(warehouse, feed)
     if not present and not sources:
-        raise NoDataError(f"No file matches {logs.path!r}, the `path` in {warehouse.root / FILE_NAME}.")
+        path = _settings(warehouse, feed).path
+        raise NoDataError(
+            f"No file matches {path!r}, the `path` under [{feed}] in {warehouse.root / FILE_NAME}."
+        )
     for name, source in sources.items():
         kept = source.earlier or (name not in present and source.parts)
         if kept and source.timezone != warehouse.settings.timezone:
@@ -43,7 +35,7 @@ def files_to_read(warehouse: Warehouse, days: Collection[date] = ()) -> dict[str
                 f"Events from {name} are stored by days in {source.timezone}, and the file no longer holds "
                 "them. Put `timezone` back, or start a new workspace."
             )
-    reading = _reading(warehouse)
+    reading = _reading(warehouse, feed)
     return {
         name: path
         for name, path in present.items()
@@ -53,17 +45,56 @@ def files_to_read(warehouse: Warehouse, days: Collection[date] = ()) -> dict[str
     }
 
 
-def read_source(warehouse: Warehouse, name: str, path: Path) -> Source:
-    logs, timezone = _log_settings(warehouse), warehouse.settings.timezone
-    version = stamp(path)  # first, so that a file which grows meanwhile is read again
-    with connect(timezone) as connection, open_log(connection, path, logs.names, logs.encoding) as table:
-        parts = store_parts(connection, warehouse, table, name)
-    return Source(stamp=version, reading=_reading(warehouse), timezone=timezone, parts=parts)
+def require_columns(warehouse: Warehouse, feed: Feed) -> None:
+    """A quick look at the header of one file that is to be read."""
+    settings = _settings(warehouse, feed)
+    for path in list(files_to_read(warehouse, feed).values())[:1]:
+        is_quick = path.suffix in (".csv", ".parquet") or path.stat().st_size < LARGE_BYTES
+        if is_quick and not is_being_written(path, settings.settle_seconds):
+            with connect() as connection, open_log(connection, path, settings.names, settings) as table:
+                for name in settings.roles.values():
+                    locate(name, table.header, table.name)
 
 
-def adopt_sources(warehouse: Warehouse, fresh: dict[str, Source]) -> None:
+def read_finished(warehouse: Warehouse, feed: Feed, name: str, path: Path) -> Source | None:
+    """Nothing if the file is still being written, unless it is a running log that has reached today."""
+    if not is_being_written(path, _settings(warehouse, feed).settle_seconds):
+        before = stamp(path)
+        try:
+            source = read_source(warehouse, feed, name, path)
+        except BanditopsError:
+            if stamp(path) == before:
+                raise
+        if stamp(path) == before:
+            return source
+    try:
+        source = read_source(warehouse, feed, name, path, growing=True)
+    except BanditopsError:
+        return None
+    is_running = source.parts and source.parts[-1].day >= warehouse.today
+    return source.model_copy(update={"stamp": "unfinished"}) if is_running else None
+
+
+def read_source(warehouse: Warehouse, feed: Feed, name: str, path: Path, growing: bool = False) -> Source:
+    settings, timezone = _settings(warehouse, feed), warehouse.settings.timezone
+    version, status = stamp(path), path.stat()
+    with (
+        connect(timezone) as connection,
+        open_log(connection, path, settings.names, settings, growing=growing) as table,
+    ):
+        parts, absent = store_parts(
+            connection, warehouse, table, settings, name, status.st_size > LARGE_BYTES
+        )
+    for part in parts:
+        part.delivered = status.st_mtime_ns
+    return Source(
+        stamp=version, reading=_reading(warehouse, feed), timezone=timezone, parts=parts, absent=absent
+    )
+
+
+def adopt_sources(warehouse: Warehouse, feed: Feed, fresh: dict[str, Source]) -> None:
     """Puts newly read files in the manifest, in place of what they restate."""
-    sources = warehouse.manifest.sources
+    sources = warehouse.manifest.sources[feed]
     for name, source in fresh.items():
         # Exports leave files with only a header for quiet hours. One that has lost its rows is a fault.
         if not source.parts and (
@@ -71,7 +102,7 @@ def adopt_sources(warehouse: Warehouse, fresh: dict[str, Source]) -> None:
             or not any(other.parts for other in (sources | fresh).values())
         ):
             raise NoDataError(f"{name} has no rows below its header.")
-    present = find_logs(warehouse.root, _log_settings(warehouse).path)
+    present = _present(warehouse, feed)
     arrivals = defaultdict(list)
     with connect() as connection:
         for name, source in fresh.items():
@@ -84,14 +115,16 @@ def adopt_sources(warehouse: Warehouse, fresh: dict[str, Source]) -> None:
             source.earlier = _not_redelivered(connection, warehouse, source.earlier, arrivals)
             if name not in present:
                 source.parts = _not_redelivered(connection, warehouse, source.parts, arrivals)
+    _require_features_somewhere(warehouse, feed)
 
 
-def parts_by_day(warehouse: Warehouse) -> dict[date, list[Part]]:
+def parts_by_day(warehouse: Warehouse, feed: Feed) -> dict[date, list[Part]]:
     """The same rows under two file names count once."""
     days: dict[date, dict[str, Part]] = defaultdict(dict)
-    for _, source in sorted(warehouse.manifest.sources.items()):
+    for _, source in sorted(warehouse.manifest.sources[feed].items()):
         for part in source.earlier + source.parts:
-            days[part.day].setdefault(part.digest, part)
+            known = days[part.day].setdefault(part.digest, part)
+            days[part.day][part.digest] = min(known, part, key=lambda copy: copy.delivered)
     return {day: list(days[day].values()) for day in sorted(days)}
 
 
@@ -129,28 +162,28 @@ def _not_redelivered(
     return [piece for part in kept for piece in remains(part)]
 
 
-def _log_settings(warehouse: Warehouse) -> LogSettings:
-    assert warehouse.settings.logs is not None, "a simulation has no log files"
-    return warehouse.settings.logs
+def _require_features_somewhere(warehouse: Warehouse, feed: Feed) -> None:
+    """A feature may come and go, but one that no file has is misspelt."""
+    current = _reading(warehouse, feed)
+    lacks = [
+        set(each.absent) for each in warehouse.manifest.sources[feed].values() if each.reading == current
+    ]
+    if lacks and (nowhere := sorted(set.intersection(*lacks))):
+        raise LogError(f"No log file has the column {listing(nowhere)}, named under [logs.features].")
 
 
-def _reading(warehouse: Warehouse) -> str:
-    return fingerprint(_log_settings(warehouse).model_dump(exclude={"path"}), warehouse.settings.timezone)
+def _present(warehouse: Warehouse, feed: Feed) -> dict[str, Path]:
+    """Requests and clicks may share a folder."""
+    files = find_logs(warehouse.root, _settings(warehouse, feed).path)
+    clicks = _present(warehouse, "clicks") if feed == "logs" and warehouse.settings.clicks else {}
+    return {name: path for name, path in files.items() if name not in clicks}
 
 
-def stamp(path: Path) -> str:
-    """Changes when the file does."""
-    if not path.exists():
-        return "missing"
-    status = path.stat()
-    return f"{status.st_size}:{status.st_mtime_ns}"
+def _settings(warehouse: Warehouse, feed: Feed) -> FeedSettings:
+    return warehouse.settings.feeds[feed]
 
 
-def _glob(pattern: str, root: Path) -> list[str]:
-    return glob.glob(str(Path(pattern).expanduser()), root_dir=root, recursive=True)  # noqa: PTH207 (absolute patterns)
-
-
-def _logs_in(folder: Path) -> Iterator[Path]:
-    for name in _glob("**", folder):
-        if name.lower().endswith(FOLDER_SUFFIXES) and (folder / name).is_file():
-            yield folder / name
+def _reading(warehouse: Warehouse, feed: Feed) -> str:
+    return fingerprint(
+        _settings(warehouse, feed).model_dump(exclude=NOT_PART_OF_READING), warehouse.settings.timezone
+    )

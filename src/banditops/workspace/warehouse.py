@@ -5,8 +5,9 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 from filelock import FileLock, Timeout
 
@@ -14,7 +15,7 @@ from banditops.workspace.manifest import MANIFEST, Record, Step, flush, read_man
 from banditops.workspace.reports import is_published, publish
 from banditops.workspace.settings import load_settings
 
-DATA_FOLDERS = ("events", "counts", "results", "reports")
+DATA_FOLDERS = ("events", "rejects", "counts", "results", "reports")
 
 
 class Warehouse:
@@ -25,6 +26,10 @@ class Warehouse:
         self.root = Path(root).resolve()
         self.manifest = read_manifest(self.root)
         self._durable = self.manifest.files()
+
+    @property
+    def today(self) -> date:
+        return datetime.now(ZoneInfo(self.settings.timezone)).date()
 
     def new_path(self, folder: str, suffix: str = "") -> Path:
         """A name that no other process or machine will pick. Nothing reads it before a commit names it."""

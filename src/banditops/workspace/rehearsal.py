@@ -1,0 +1,64 @@
+"""Ingestion into a scratch folder, to show what a run would read."""
+
+import json
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from banditops.database import connect, named_rows, render
+from banditops.workspace.assembly import assemble
+from banditops.workspace.days import available_days
+from banditops.workspace.events import define_events
+from banditops.workspace.manifest import Manifest
+from banditops.workspace.sources import adopt_sources, files_to_read, parts_by_day, read_source
+from banditops.workspace.warehouse import Warehouse
+
+
+class Rehearsal(Warehouse):
+    """A workspace's settings and logs, with nothing stored yet and nothing written into it."""
+
+    def __init__(self, root: Path, scratch: Path, logs: str | None) -> None:
+        super().__init__(root)
+        self.manifest, self.scratch = Manifest(), scratch
+        if logs and self.settings.logs:
+            other = self.settings.logs.model_copy(update={"path": logs})
+            self.settings = self.settings.model_copy(update={"logs": other})
+
+    def new_path(self, folder: str, suffix: str = "") -> Path:
+        return self.scratch / f"{uuid.uuid4().hex}{suffix}"
+
+    def relative(self, path: Path | str) -> str:
+        return str(path)
+
+    def read(self) -> None:
+        for feed in self.settings.feeds:
+            files = files_to_read(self, feed)
+            adopt_sources(
+                self, feed, {name: read_source(self, feed, name, path) for name, path in files.items()}
+            )
+
+    def rejected_rows(self) -> Iterator[dict[str, Any]]:
+        days = (parts for feed in self.settings.feeds for parts in parts_by_day(self, feed).values())
+        for rejects in (part.rejects for parts in days for part in parts if part.rejects):
+            with Path(rejects.file).open(encoding="utf-8") as file:
+                yield from map(json.loads, file)
+
+    def summary(self) -> dict[str, Any]:
+        """Of every day, even one that is not over. Nothing in it depends on the files' names or order."""
+        features, counts = self.settings.columns.features, defaultdict[str, Counter[str]](Counter)
+        available = available_days(self)
+        with connect(self.settings.timezone) as connection:
+            records = [assemble(connection, self, materials) for materials in available.values()]
+            define_events(
+                connection, self, [file for each in records for file in each.files["events"]], features
+            )
+            [summary] = named_rows(connection.execute(render("describe_events", features=features)))
+        for record in records:
+            for log, outcomes in record.row_counts.items():
+                counts[log].update(outcomes)
+        held = (parts for day, parts in parts_by_day(self, "logs").items() if day not in available)
+        counts["logs"] += Counter(waiting=sum(part.rows for parts in held for part in parts))
+        summary["features"] = sorted(summary["features"], key=lambda feature: feature["name"])
+        return summary | {"row_counts": {log: dict(sorted(each.items())) for log, each in counts.items()}}
