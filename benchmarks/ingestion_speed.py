@@ -48,6 +48,7 @@ CASES = {
 
 def write_files(folder: Path, rows: int, days: int) -> None:
     os.chdir(folder)
+    duckdb.execute("set enable_progress_bar = false")
     duckdb.execute(EVENTS.format(rows=rows, days=days))
     duckdb.table("log").write_csv("log.csv")
     duckdb.sql(
@@ -93,6 +94,8 @@ def ours(folder: Path, case: str) -> tuple[float, float]:
 
 def theirs(folder: Path, case: str) -> float:
     from vowpalwabbit import Workspace
+
+    duckdb.execute("set enable_progress_bar = false")
 
     start = time.perf_counter()
     for at, name in enumerate(CASES[case][0]):

@@ -3,7 +3,9 @@ with named as (
     select
         {% if numbered %}
         row_number() over () as row_number,
-        [{% for column in raw %}{{ column | identifier }}::varchar, {% endfor %}] as cells,
+        {% for column in raw %}
+        {{ column | identifier }} as cell_{{ loop.index0 }},
+        {% endfor %}
         {% endif %}
         {% for note in ("flaw", "excuse") %}
         {{ note if note in notes else "null::varchar" }} as {{ note }},

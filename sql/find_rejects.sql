@@ -22,7 +22,7 @@ select
     {{ value("propensity") }}
 from checked
 where case when bad_field is not null then
-    trim(array_to_string(cells, '')) != ''
+    trim(concat({% for column in raw %}cell_{{ loop.index0 }}::varchar, {% endfor %}'')) != ''
     and (trim(raw_0::varchar, ' ' || chr(65279)) is distinct from {{ fields[0].column | literal }})
 end
 order by row_number

@@ -109,7 +109,7 @@ class Encoder:
         """Looks at no reward. Features that do not vary are left out."""
         for limit in LEVEL_LIMITS:
             fitted = (_fit_feature(name, kind, frame[name], weights, limit) for name, kind in kinds.items())
-            encoder = cls([feature for feature in fitted if np.ptp(feature.codes(frame[feature.name])) > 0])
+            encoder = cls([each for each in fitted if each.edges or np.ptp(each.codes(frame[each.name])) > 0])
             if encoder.width <= most:
                 break
         return encoder
@@ -166,7 +166,7 @@ def distinct_rows(rows: int, columns: Iterable[tuple[Integers, int]]) -> tuple[I
 
 def bin_edges(values: Floats, weights: Floats, bins: int = BINS) -> list[float]:
     """The values that end a bin: all if they are few, else those nearest to the quantiles."""
-    distinct, found_at = np.unique(values, return_inverse=True)
+    found_at, distinct = _factorize(values, sort=True)
     below = np.cumsum(np.bincount(found_at, weights))[:-1]
     total = weights.sum()
     cuts = np.arange(len(below))
@@ -177,10 +177,10 @@ def bin_edges(values: Floats, weights: Floats, bins: int = BINS) -> list[float]:
     return [float(edge) for edge in distinct[cuts]]
 
 
-def _factorize(keys: Integers) -> tuple[Integers, Integers]:
+def _factorize(keys: Any, sort: bool = False) -> tuple[Integers, Any]:
     import pandas as pd  # several times faster than numpy's `unique`
 
-    return pd.factorize(keys)
+    return pd.factorize(keys, sort=sort)
 
 
 def _fewest_rows(total: float) -> float:

@@ -13,14 +13,15 @@ def chance_of_best(mean: Floats, deviation: Floats) -> Floats:
 
     Integrated on a grid, not sampled, so a context always gets the same probabilities.
     """
-    start = (mean - 4 * deviation).max(axis=1, keepdims=True)
-    end = (mean + 4 * deviation).max(axis=1, keepdims=True)
+    reach = 4 * deviation
+    start, end = (mean - reach).max(axis=1, keepdims=True), (mean + reach).max(axis=1, keepdims=True)
     grid = start + (end - start) * GRID
     below = _normal_cdf((grid[:, None, :] - mean[:, :, None]) / deviation[:, :, None])
     # The maximum's chance of falling in a step of the grid is shared by how fast each arm's CDF rises there.
-    rise = np.diff(np.log(np.maximum(below, 1e-300)), axis=2)
-    share = rise / np.maximum(rise.sum(axis=1, keepdims=True), 1e-300)
-    chance = (share * np.diff(below.prod(axis=1), axis=1)[:, None, :]).sum(axis=2)
+    logs = np.log(np.maximum(below, 1e-300))
+    rise, all_below = logs[..., 1:] - logs[..., :-1], below.prod(axis=1)
+    steps = (all_below[:, 1:] - all_below[:, :-1]) / np.maximum(rise.sum(axis=1), 1e-300)
+    chance = np.einsum("cag,cg->ca", rise, steps)
     return chance / chance.sum(axis=1, keepdims=True)
 
 

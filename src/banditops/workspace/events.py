@@ -34,6 +34,9 @@ def store_parts(
     """
     folder = warehouse.new_path("events")
 
+    # Left on, it works out the parsers' rare spellings for every row.
+    connection.execute("set disabled_optimizers = 'common_subexpressions'")
+
     def store(fields: list[Field]) -> None:
         if is_large:
             _refuse_at_a_glance(connection, table, fields)

@@ -1,6 +1,7 @@
 """CSV and TSV."""
 
 import csv
+import mmap
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -41,6 +42,9 @@ def open_csv(
                 ) from None
 
     def lines(rows: Sequence[int]) -> list[int]:
+        # Where each record is one line, as is usual, there is no need to parse the file again.
+        if rows and is_one_record_a_line(path):
+            return [skip + 1 + row for row in rows]
         return pick((line for line, _ in records(strict=False)), rows)
 
     def mend() -> None:
@@ -52,6 +56,11 @@ def open_csv(
 
     define(path, skip, mended=False)
     return RawTable(name, header, lines, "line", mend=mend)
+
+
+def is_one_record_a_line(path: Path) -> bool:
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return all(content.find(mark) < 0 for mark in (b'"', b"\n\n", b"\n\r", b"\r\r"))
 
 
 def find_header(lines: list[str], wanted: Collection[str]) -> tuple[int, str, list[str]]:
