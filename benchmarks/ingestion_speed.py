@@ -15,7 +15,7 @@ from pathlib import Path
 import duckdb
 
 from banditops.workspace.days import commit_days
-from banditops.workspace.sources import adopt_sources, files_to_read, read_finished
+from banditops.workspace.sources import adopt_sources, files_to_read, read_source
 from banditops.workspace.warehouse import writing
 
 from timing import alone, peak_gigabytes
@@ -86,7 +86,7 @@ def ours(folder: Path, case: str) -> tuple[float, float]:
         for feed in warehouse.settings.feeds:
             found = files_to_read(warehouse, feed).items()
             adopt_sources(
-                warehouse, feed, {name: read_finished(warehouse, feed, name, path) for name, path in found}
+                warehouse, feed, {name: read_source(warehouse, feed, name, path) for name, path in found}
             )
         commit_days(warehouse, [])
     return time.perf_counter() - start, peak_gigabytes()

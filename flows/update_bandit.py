@@ -21,6 +21,6 @@ def update_bandit(workspace: str, day: date | None = None, last_day: date | None
         days = plan.days_to_do(warehouse, "update", plan.named_days(day, last_day))
         for each in days:
             window = read_window(warehouse, "update", each)
-            bandit = fit_bandit(warehouse, window)
+            bandit = fit_bandit(warehouse, each, window)
             save_model(warehouse, each, bandit, window, vet_model(warehouse, each, bandit, window))
     return days

@@ -19,6 +19,17 @@ where epoch_us(earlier.time) > {{ start - retry }} and epoch_us(logged.time) < {
 from repeated_keys limit 0;
 {% endif %}
 
+create or replace temp table raised as
+{% if after %}
+select logged."banditops:key", max(later.reward) as "banditops:reward"
+from logged join {{ parts(after) }} as later
+    on later.request_id = logged.request_id and later.slot is not distinct from logged.slot and later.arm = logged.arm
+where epoch_us(later.time) < {{ end + retry }} and epoch_us(logged.time) > {{ end - retry }} and later.reward > logged.reward
+group by all;
+{% else %}
+select *, 0.0::double as "banditops:reward" from repeated_keys limit 0;
+{% endif %}
+
 create or replace temp view repeats as
 from logged semi join repeated_keys using ("banditops:key") where request_id is not null;
 
@@ -30,15 +41,15 @@ with decided as (
     ) as delivered ("banditops:from", "banditops:at") on "banditops:from" = "banditops:file"
 )
 
-select * exclude ("banditops:key", "banditops:file")
+select * exclude ("banditops:key", "banditops:file", "banditops:reward") replace (greatest(reward, "banditops:reward") as reward)
 from (
     from logged anti join repeated_keys using ("banditops:key")
     union all
     select * exclude ("banditops:from", "banditops:at") from decided
     qualify row_number() over (partition by request_id, slot order by "banditops:at" desc, time, hash(decided)) = 1
-) anti join retried using ("banditops:key");
+) anti join retried using ("banditops:key") left join raised using ("banditops:key");
 
--- One row: the rows too many, the requests whose rows disagree, and one of those.
+-- One row: the rows too many, the rewards raised, the requests whose rows disagree, and one of those.
 with groups as (
     select
         request_id,
@@ -50,6 +61,7 @@ with groups as (
 
 select
     coalesce(sum(surplus), 0) + (select count(*) from retried),
+    (select count(*) from raised),
     count(*) filter (disagree),
     min(request_id) filter (disagree)
 from groups

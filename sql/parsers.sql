@@ -6,7 +6,8 @@ create or replace temp macro is_blank(text) as
 
 create or replace temp macro parse_label(text) as nullif(trim(text), '');
 
-create or replace temp macro as_set(items) as list_sort(list_distinct([parse_label(item) for item in items]));
+create or replace temp macro as_set(items) as
+    case when len(items) > 0 then list_sort(list_distinct([parse_label(item) for item in items])) end;
 
 create or replace temp macro parse_list(text) as as_set(case
     when prefix(trim(text), '["') then try_cast(try_cast(text as json) as varchar[])

@@ -21,8 +21,9 @@ from banditops.workspace.warehouse import Warehouse
 @task
 def read_file(warehouse: Warehouse, feed: Feed, name: str, path: Path) -> Source | None:
     source = read_finished(warehouse, feed, name, path)
-    if source is None:
-        report(warehouse.today, "ingest", f"{name} is still being written, so it waits for the next run.")
+    if isinstance(source, str):
+        report(warehouse.today, "ingest", source)
+        return None
     return source
 
 

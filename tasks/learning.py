@@ -15,10 +15,11 @@ from banditops.workspace.warehouse import Warehouse
 
 
 @task
-def fit_bandit(warehouse: Warehouse, window: Window) -> Bandit:
+def fit_bandit(warehouse: Warehouse, day: date, window: Window) -> Bandit:
     logged = window.counts.arms
     bandit = new_bandit(warehouse.settings, logged)
-    if not set(bandit.arms) & set(logged):
+    # On earlier days, today's arms may not have started yet.
+    if day == max(warehouse.manifest.steps["ingest"]) and not set(bandit.arms) & set(logged):
         raise SettingsError(f"None of `bandit.arms` is in the logs, whose arms are {listing(logged)}.")
     return bandit.fit(window.counts)
 
@@ -29,10 +30,11 @@ def vet_model(warehouse: Warehouse, day: date, bandit: Bandit, window: Window) -
         live = live_before(warehouse, day)
     except WorkspaceError:  # a damaged live model is no reason to keep a sound one back
         live = None
-    # Other settings are the operator's choice, even where they earn less.
-    return objection(
-        window, bandit, live if live and live.settings | {"arms": bandit.arms} == bandit.settings else None
+    # Other settings and retired arms are the operator's choice, even where they earn less.
+    is_alike = (
+        live and live.settings | {"arms": bandit.arms} == bandit.settings and {*live.arms} <= {*bandit.arms}
     )
+    return objection(window, bandit, live if is_alike else None)
 
 
 @task

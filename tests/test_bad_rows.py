@@ -78,3 +78,13 @@ def test_a_large_file_is_refused_by_its_start(cli, tmp_path, change, cause):
         pd.concat([FRAME] * 15).assign(ts="2026-03-01 00:00:00.000000").assign(**change).assign(pad="x" * 20),
     )
     assert cause in cli("check", tmp_path, fails=True).error
+
+
+def test_broken_lines_go_with_the_days_that_they_stand_in(cli, tmp_path):
+    lines = small_log(days=3, requests=1500).to_csv(index=False).splitlines()
+    for at in (4000, 2000, 700):
+        lines.insert(at, "broken")
+    make_workspace(tmp_path)
+    (tmp_path / "logs/log.csv").write_text("\n".join(lines))
+    cli("ingest", tmp_path)
+    assert query(tmp_path, "select day(day) from rejected_rows order by line") == [(1,), (2,), (3,)]

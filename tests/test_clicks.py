@@ -71,7 +71,7 @@ def test_open_windows_wait_and_later_files_restate_their_day(cli, tmp_path):
 
 
 def test_a_day_whose_clicks_have_not_come_is_no_day_without_clicks(cli, tmp_path):
-    cli("run", make_workspace(tmp_path, REQUESTS, on_days(CLICKS, 1, 3)))
+    cli("run", make_workspace(tmp_path, REQUESTS, pd.concat([on_days(CLICKS, 1, 3), on_days(CLICKS, 2)[:1]])))
     assert set(rows_by_day(tmp_path)) == {1, 3}
     [(message,)] = query(tmp_path, "select message from health where check_name = 'missing_days'")
     assert "2026-03-02" in message

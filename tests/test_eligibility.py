@@ -96,3 +96,9 @@ def test_suggestions_do_not_fill_every_slot_with_one_arm():
     headline = result.values.query("headline").set_index("policy")["estimate"]
     assert headline[["greedy", "policy_tree"]].to_numpy() == pytest.approx(0.25, abs=0.02)
     assert result.verdicts["rule"].dropna().tolist() == ["case slot when '10' then '1' else '0' end"]
+
+
+def test_an_empty_list_means_every_arm():
+    frame, _, _ = restricted_log(0, 300)
+    frame["offered"] = [[] for _ in range(len(frame))]
+    assert as_logs(frame).counts().eligible(np.arange(3)) is None

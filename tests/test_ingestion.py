@@ -78,8 +78,11 @@ def test_a_correction_under_a_new_name_replaces_a_deleted_file(cli, root):
         [{"log.csv": (0, 600)}, {"log.csv": (400, 800)}, {"log.csv": (700, 900)}],
         [{"log.csv": (0, 100)}, {"log.csv": (0, 700)}, {"log.csv": (0, 900)}],
         [{"log.csv": (0, 450)}, {"log.1.csv": (0, 500), "log.csv": (500, 900)}],
+        [{"log.csv": (0, 450)}, {"log.csv.1": (0, 900), "log.csv": (0, 0)}],
+        [{"log.csv": (0, 100)}, {"log.csv": (50, 200)}, {"log.csv": (150, 900)}],
+        [{"log.csv": (600, 900)}, {"log.csv": (0, 0)}, {"log.csv": (0, 600)}],
     ],
-    ids=["overwritten", "rolling", "growing", "rotated"],
+    ids=["overwritten", "rolling", "growing", "rotated", "emptied", "rolling within a day", "backfilled"],
 )
 def test_one_file_name_that_moves_on(cli, tmp_path, exports):
     make_workspace(tmp_path)
@@ -218,7 +221,6 @@ def test_check_stores_nothing_and_ignores_names_forms_and_order(cli, tmp_path):
     [
         (FRAME.drop(columns="click"), "log.csv: column 'click' is missing"),
         (FRAME.assign(p=FRAME["p"].mask(FRAME.index == 898, 1.5)), "log.csv, line 900: column 'p' is '1.5'"),
-        (FRAME.head(0), "log.csv has no rows"),
         (FRAME.assign(arm=range(900)), "300 arms, more than the limit"),
     ],
 )
@@ -245,3 +247,75 @@ def test_no_logs_and_empty_logs_make_no_reports(cli, tmp_path):
     assert "no events yet" in cli("analyze", tmp_path, fails=True).error
     assert "no reports yet" in cli("sql", tmp_path, "select 1", fails=True).error
     assert not (tmp_path / "reports.duckdb").exists()
+
+
+@pytest.mark.parametrize("late", [[298], [100], [5, 290]])
+def test_stragglers_in_an_overwritten_file_replace_nothing(cli, tmp_path, late):
+    cli("ingest", make_workspace(tmp_path, FRAME[:300].drop(late)))
+    write_log(tmp_path, "log.csv", pd.concat([FRAME.loc[late], FRAME[300:]]))
+    cli("ingest", tmp_path)
+    assert rows_by_day(tmp_path) == ALL
+
+
+def test_a_small_correction_replaces_only_its_own_rows_of_a_deleted_file(cli, root):
+    (root / "logs/log.csv").unlink()
+    write_log(root, "fix.csv", FRAME.loc[[2, 297]].assign(click=7))
+    cli("ingest", root)
+    assert rows_by_day(root) == ALL and query(root, "select count(*) from events where reward = 7") == [(2,)]
+
+
+def test_a_new_feature_neither_loses_nor_doubles_rows(cli, tmp_path):
+    cli("ingest", make_workspace(tmp_path, FRAME[:300]))
+    settings = tmp_path / "banditops.toml"
+    settings.write_text(settings.read_text().replace("{ wide", '{ new = "number", wide'))
+    write_log(tmp_path, "log.csv", FRAME[300:].assign(new=1))
+    cli("ingest", tmp_path)
+    assert rows_by_day(tmp_path) == ALL
+    write_log(tmp_path, "again.csv", FRAME[:300].assign(new=2, p=0.25))
+    cli("ingest", tmp_path)
+    assert query(tmp_path, "select count(*), count(new) from events") == [(900, 900)]
+
+
+def test_with_dates_alone_a_corrected_copy_is_told_from_another_servers_log(cli, tmp_path):
+    one, other = (small_log(1, 1000, seed).assign(ts="2026-03-01", size=1) for seed in (0, 1))
+    cli("ingest", make_workspace(tmp_path, one))
+    write_log(tmp_path, "corrected.csv", one.assign(click=1))
+    assert "overlap" in cli("ingest", tmp_path, fails=True).error
+    (tmp_path / "logs/log.csv").unlink()
+    write_log(tmp_path, "other.csv", other.assign(click=0))
+    cli("ingest", tmp_path)
+    assert query(tmp_path, "select count(*), sum(reward) from events") == [(2000, 1000)]
+
+
+def test_a_correction_outlasts_an_append_and_a_retry_after_midnight_brings_its_click(cli, tmp_path):
+    frame = FRAME.assign(request=FRAME.index, click=0)
+    make_workspace(tmp_path, frame[:600], extra='id = "request"')
+    write_log(tmp_path, "fix.csv", frame[:3].assign(click=1))
+    cli("ingest", tmp_path)
+    retry = frame[599:600].assign(ts=pd.Timestamp("2026-03-03 00:00:01"), click=1)
+    write_log(tmp_path, "log.csv", pd.concat([frame, retry]))
+    cli("ingest", tmp_path)
+    assert query(tmp_path, "select count(*), sum(reward) from events group by day order by day") == [
+        (300, 3),
+        (300, 1),
+        (300, 0),
+    ]
+
+
+def test_rows_without_their_id_cannot_overlap_unseen(cli, tmp_path):
+    frame = FRAME.assign(request=FRAME.index.astype(str).where(FRAME.index % 5 > 0))
+    make_workspace(tmp_path, frame[:200], extra='id = "request"')
+    write_log(tmp_path, "more.csv", frame[100:])
+    assert "20 rows are in more than one" in cli("ingest", tmp_path, fails=True).error
+
+
+def test_empty_files_pass_and_an_ignored_one_is_withdrawn(cli, root):
+    (root / "logs/quiet.jsonl").touch()
+    write_log(root, "other.csv", on_days(small_log(seed=1), 2))
+    cli("ingest", root)
+    assert rows_by_day(root) == ALL | {2: 600}
+    (root / "logs/other.csv").unlink()
+    with (root / "banditops.toml").open("a") as settings:
+        settings.write('ignore = ["other.*"]')
+    cli("ingest", root)
+    assert rows_by_day(root) == ALL

@@ -151,3 +151,25 @@ def test_solving_arm_by_arm_equals_one_large_system(seed):
     mean, information = covariance @ whole.T @ outcomes.ravel(), 1 / np.diag(covariance) - prior
     assert np.append(solution.shared.mean, solution.own.mean) == pytest.approx(mean)
     assert np.append(solution.shared.information, solution.own.information) == pytest.approx(information)
+
+
+@pytest.mark.parametrize(
+    ("logged", "passed"),
+    [
+        (["17.0", "18.0"], [17.0, 18]),
+        (["True", "False"], [True, False]),
+        (np.float32([0.7, 0.9]), [0.7, 0.9]),
+    ],
+)
+def test_a_request_is_served_by_the_value_that_its_log_would_show(logged, passed):
+    frame = day_of(0, favouring(by_x))
+    bandit = trained(frame.assign(x=np.where(frame["x"], *logged)))
+    chosen = [[bandit.choose({**frame.iloc[0], "x": x}, str(at)).arm for at in range(50)] for x in passed]
+    assert chosen[0].count("a") > 40 and chosen[1].count("b") > 40
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_batch_may_lack_a_features_every_value(order):
+    frame = day_of(0, favouring(by_x))
+    batches = [frame, frame[:500].assign(x=None, noise=None, size=None)]
+    assert share_right(trained(*batches[::order]), frame, by_x) > 0.85

@@ -85,3 +85,10 @@ def test_a_rollback_holds_until_it_is_released(cli, tmp_path):
     cli("rollback", root, "--release")
     assert live_version(root) == fourth
     assert query(root, "select distinct round(sum(share), 9) from model_versions group by day") == [(1,)]
+
+
+def test_every_arm_can_be_replaced(cli, tmp_path):
+    frame = small_log()
+    frame["arm"] = frame["arm"].where(frame["ts"].dt.day == 1, "new " + frame["arm"])
+    cli("run", make_workspace(tmp_path, frame, extra='[bandit]\narms = ["new a0", "new a1"]'))
+    assert bo.Bandit.load(tmp_path / "models/live.npz").model.trials.all()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -25,7 +26,7 @@ class Grouping:
     level: Integers
     levels: int
 
-    @property
+    @cached_property
     def _group(self) -> tuple[Integers, int]:
         return self.counts.day[self.cells] * self.levels + self.level, self.counts.days * self.levels
 
@@ -37,6 +38,8 @@ class Grouping:
     def rows(self) -> Floats:
         """The requests that could get each arm."""
         (group, groups), (sets, index), n = self._group, self.counts.eligibility, self.counts["n"][self.cells]
+        if len(sets) == 1:
+            return np.bincount(group, n, groups).reshape(-1, self.levels, 1) * sets[0]
         by_set = coo_array((n, (group, index[self.cells])), shape=(groups, len(sets)))
         return (by_set @ sets.astype(float)).reshape(-1, self.levels, sets.shape[1])
 

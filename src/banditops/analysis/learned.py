@@ -9,7 +9,7 @@ from banditops.analysis.fixed import as_probabilities, require_logged
 from banditops.analysis.policies import Past, Policy
 from banditops.arrays import Floats, Integers, Mask
 from banditops.errors import CandidateError, LogError
-from banditops.logs.counts import Counts, positions
+from banditops.logs.counts import Counts
 from banditops.models.bandit import Bandit
 
 
@@ -24,7 +24,7 @@ def greedy_policy(counts: Counts, bandit: Bandit) -> Policy:
     """The arm with the highest expected reward. The second slot gets the second best, and so on."""
     logged = [arm for arm in bandit.arms if arm in counts.arms]
     bandit = Bandit(**{**bandit.settings, "arms": logged or counts.arms})
-    place, rank = np.array([counts.arms.index(arm) for arm in bandit.arms]), slot_ranks(counts)[1]
+    place, rank = np.array([counts.arms.index(arm) for arm in bandit.arms]), counts.slot_ranks[1]
 
     def best(trained: Bandit, cells: Integers, eligible: Mask | None) -> Integers:
         rewards = trained.scores(counts.contexts.iloc[cells])
@@ -47,14 +47,6 @@ def serving_policy(counts: Counts, bandit: Bandit) -> Policy:
         return as_probabilities(counts, bandit.probabilities(counts.contexts.iloc[cells], offered))
 
     return Policy(decide)
-
-
-def slot_ranks(counts: Counts) -> tuple[list[str], Integers]:
-    """The slots in order, as numbers if they are, and each cell's place in that order."""
-    slots = sorted(counts.cells["slot"].dropna().unique())
-    numbers = pd.to_numeric(pd.Series(slots, dtype=object), errors="coerce")
-    ordered = [slots[at] for at in np.argsort(numbers.to_numpy(float), kind="stable")]
-    return ordered, np.maximum(positions(counts.cells["slot"], ordered), 0)
 
 
 def _retrained(

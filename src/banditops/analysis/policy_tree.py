@@ -8,7 +8,6 @@ import pandas as pd
 
 from banditops.analysis.conditions import at_most, equal_to
 from banditops.analysis.fixed import FixedPolicies
-from banditops.analysis.learned import slot_ranks
 from banditops.analysis.policies import Policy
 from banditops.analysis.window import ESTIMATED, Window
 from banditops.arrays import Floats, Integers
@@ -80,7 +79,7 @@ def _leaf(window: Window, values: Floats) -> str:
     ranked = [literal(counts.arms[arm]) for arm in np.argsort(-values, kind="stable")]
     if not counts.has_slots:
         return ranked[0]
-    later = enumerate(slot_ranks(counts)[0][1:], start=1)
+    later = enumerate(counts.slot_ranks[0][1:], start=1)
     choices = " ".join(f"when {literal(slot)} then {ranked[rank % len(ranked)]}" for rank, slot in later)
     return f"case slot {choices} else {ranked[0]} end"
 

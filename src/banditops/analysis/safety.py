@@ -11,7 +11,7 @@ from banditops.logs.counts import Counts
 from banditops.models.bandit import Bandit
 
 TAIL = 0.005
-MOST_CELLS = 20_000
+MOST_CELLS, MOST_TESTED_CELLS = 20_000, 200_000
 
 
 def objection(window: Window, new: Bandit, live: Bandit | None) -> str | None:
@@ -24,7 +24,7 @@ def objection(window: Window, new: Bandit, live: Bandit | None) -> str | None:
     # The new model has seen every day, so a twin stands in for it that has not seen half of the last.
     unseen = (counts.day == counts.days - 1) & (counts.half == 1)
     contexts = window.contexts
-    drawn = np.random.default_rng(0).random(len(contexts.codes)) * unseen.sum() < MOST_CELLS
+    drawn = np.random.default_rng(0).random(len(contexts.codes)) * unseen.sum() < MOST_TESTED_CELLS
     # The scorer needs halves of its own, and they must not depend on the arm.
     cells = counts.cells.assign(fold=(counts["fold"].astype(int) // 2 + contexts.index) % 2)
     cells = cells[unseen & drawn[contexts.index]].reset_index(drop=True)

@@ -1,6 +1,7 @@
 """Estimated propensities, after Narita, Yasui and Yata. A sound logged propensity is their starting point."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -58,11 +59,11 @@ def estimate_weights(
         )
         return np.divide(total, rows, out=np.ones_like(total), where=measured), measured | (rows == 0)
 
-    factor, every = np.ones(len(sound)), list(groupings(counts, encoder, contexts))
+    factor, every = np.ones(len(sound)), partial(groupings, counts, encoder, contexts)
     if model != "auto":
-        overlapping = surplus(factor, every[0])[1].min(axis=(1, 2))
+        overlapping = surplus(factor, next(every()))[1].min(axis=(1, 2))
         factor = np.where(overlapping[counts.day], 1 / counts.cells["tilt"].to_numpy(), 1.0)
     # Raking: for each day and feature, the closed form of a logistic fit that starts from the logged value.
-    for grouping in every:
+    for grouping in every():
         factor = factor / surplus(factor, grouping)[0][counts.day, grouping.level, counts.arm]
     return Estimated(factor, sound)

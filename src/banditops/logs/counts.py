@@ -64,6 +64,14 @@ class Counts:
         return bool(self.cells["slot"].nunique() > 1)
 
     @cached_property
+    def slot_ranks(self) -> tuple[list[str], Integers]:
+        """The slots in order, as numbers if they are, and each cell's place in that order."""
+        slots = sorted(self.cells["slot"].dropna().unique())
+        numbers = pd.to_numeric(pd.Series(slots, dtype=object), errors="coerce")
+        ordered = [slots[at] for at in np.argsort(numbers.to_numpy(float), kind="stable")]
+        return ordered, np.maximum(positions(self.cells["slot"], ordered), 0)
+
+    @cached_property
     def eligibility(self) -> tuple[Mask, Integers]:
         """The distinct sets of eligible arms, one row a set and one column an arm, and each cell's set."""
         index, lists = pd.factorize(self.cells["eligible"])
@@ -127,6 +135,7 @@ class Counts:
     def encoded(self, features: Sequence[str], most: int = MOST_COLUMNS) -> tuple[Encoder, Contexts]:
         if (key := (tuple(features), most)) not in self._encodings:
             encoder = Encoder.fit(self.contexts, self.kinds(features), self["n"], most)
+            encoder = Encoder([feature.widened() for feature in encoder.features])
             self._encodings[key] = encoder, encoder.encode(self.contexts)
         return self._encodings[key]
 

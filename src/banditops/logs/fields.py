@@ -121,7 +121,8 @@ def _reading(meaning: str, sql_type: str) -> tuple[str, str, str]:
         "propensity": (number, "{1} between 1e-100 and 1", "a propensity above 0 and at most 1"),
         "eligible": (
             "as_set({0}::varchar[])" if sql_type.endswith("]") else "parse_list({0}::varchar)",
-            "case when {1} is null then is_blank({0}::varchar) else list_contains({1}, %s::varchar) end",
+            "case when {1} is null then is_blank(trim({0}::varchar, '[] ')) "
+            "else list_contains({1}, %s::varchar) end",
             'the arms that the request could get, as a,b or ["a", "b"], with the shown arm among them',
         ),
         "category": (label, "true", "any text"),

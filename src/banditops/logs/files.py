@@ -113,6 +113,8 @@ def _open(
         raise UnicodeError
     if growing or options.encoding != "utf-8" or path.suffix.lower() in OPENERS or (marked and kind != "csv"):
         readable = plain_copy(path, options.encoding, scratch, whole_lines=growing)
+        if readable.stat().st_size == 0:
+            raise NoDataError(f"{path} has no whole line.")
     if kind == "csv":
         table = delimited.open_csv(connection, readable, name, wanted, scratch)
     elif kind == "json":

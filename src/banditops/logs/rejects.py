@@ -10,6 +10,7 @@ from banditops.logs.raw import RawTable
 
 
 class Reject(NamedTuple):
+    row: int
     place: object
     reason: str
     is_bad: bool
@@ -43,12 +44,12 @@ def find_rejects(
     )
     rows = connection.execute(query, [most]).fetchall()
     rejects = []
-    for place, (_, _, index, value, flaw, excuse, *read) in zip(
+    for place, (row, _, index, value, flaw, excuse, *read) in zip(
         table.places([row[0] for row in rows]), rows, strict=True
     ):
         found = "is empty" if value is None else f"is {literal(value[:80])}"
         reason = (
             flaw or excuse or f"column {fields[index].column!r} {found}. Expected {fields[index].expected}"
         )
-        rejects.append(Reject(place, reason, bool(flaw or not excuse), *read))
+        rejects.append(Reject(row, place, reason, bool(flaw or not excuse), *read))
     return rejects, rows[0][1] if rows else 0

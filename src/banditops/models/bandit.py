@@ -29,7 +29,8 @@ if TYPE_CHECKING:
     from banditops.logs.frame import Logs
 
 CHUNK_SCORES = 8_192
-MOST_REMEMBERED_CONTEXTS = 100_000
+MOST_REMEMBERED_CHANCES = 1_000_000
+NEW_ARM_SHARE = 0.01  # of the mean arm's impressions
 
 
 class Bandit:
@@ -140,7 +141,7 @@ class Bandit:
             mask = None if offered is None else np.array([[arm in offered for arm in self.arms]])
             row = self._chances(np.array([codes], dtype=np.uint8), mask)[0]
             known = row.tolist(), row.cumsum().tolist()
-            if len(self._remembered) < MOST_REMEMBERED_CONTEXTS:
+            if len(self._remembered) * len(self.arms) < MOST_REMEMBERED_CHANCES:
                 self._remembered[codes, offered] = known
         chances, cumulative = known
         request_id = uuid.uuid4().hex if request_id is None else str(request_id)
@@ -168,9 +169,11 @@ class Bandit:
         self.model = model
         self._encoder = Encoder([]) if model is None else model.encoder
         self._remembered: dict[object, tuple[list[float], list[float]]] = {}
-        # An arm that was never shown keeps its whole uncertainty, so that it gets its turn.
-        tempered = model is not None and self.strategy.model == "logistic" and model.trials > 0
-        self._scale = np.where(tempered, self.posterior_scale, 1.0)
+        self._scale = np.ones(len(self.arms))
+        if model is not None and self.strategy.model == "logistic":
+            # An arm that has hardly been shown keeps its whole uncertainty, so that it gets its turn.
+            newness = np.exp(-((model.trials / model.trials.mean() / NEW_ARM_SHARE) ** 2))
+            self._scale = newness + (1 - newness) * self.posterior_scale
         vars(self).pop("version", None)
         return self
 

@@ -14,10 +14,12 @@ class Choice(NamedTuple):
     features: Mapping[str, Any]
     eligible_arms: list[str] | None
 
-    def record(self, time: datetime | str, reward: float) -> dict[str, Any]:
+    def record(self, time: datetime | str, reward: float, slot: int | str | None = None) -> dict[str, Any]:
         """A row for the log, under the names that `banditops init` recognises."""
         row = {"time": time, "request_id": self.request_id, "arm": self.arm, "reward": reward}
         row |= {"propensity": self.propensity, "model_version": self.model_version, **self.features}
+        if slot is not None:
+            row["slot"] = slot
         if self.eligible_arms is not None:
             row["eligible_arms"] = json.dumps(self.eligible_arms, ensure_ascii=False)
         return row

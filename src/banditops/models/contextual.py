@@ -90,13 +90,15 @@ class _Fit:
         terms = [INTERCEPT, *(term for terms in self.singles for term in terms), *self.pairs]
         wanted = propose(self.sample, logistic(self.log_odds), self.shapes, terms, self.effects)
         effects = {(effect.term, effect.shape): effect for effect in self.effects}
-        added = False
-        for odds, effect in sorted(wanted, key=lambda proposal: -proposal[0])[:ADDED_A_ROUND]:
+        added = 0
+        for odds, effect in sorted(wanted, key=lambda proposal: -proposal[0]):
+            if odds <= least_odds or added == ADDED_A_ROUND:
+                break
             more = effects | {(effect.term, effect.shape): effect}
-            if odds > least_odds and sum(term.width for term, _ in more) <= MOST_COLUMNS:
-                effects, added = more, True
+            if sum(term.width for term, _ in more) <= MOST_COLUMNS:
+                effects, added = more, added + 1
         self.effects = list(effects.values())
-        return added
+        return added > 0
 
     def model(self, trials: Floats) -> ArmModel:
         """As of the last day, and on the features that matter alone."""

@@ -59,7 +59,25 @@ class Feature:
 
     @cached_property
     def _level_codes(self) -> dict[str | None, int]:
-        return {None: self.size - 1, **{level: code for code, level in enumerate(self.levels)}}
+        codes = {level: code for code, level in enumerate(self.levels)}
+        # A server passes 17.0 or True, which its log has written out as text.
+        written = {
+            label({"True": True, "False": False}.get(level, level.removesuffix(".0"))): code
+            for level, code in codes.items()
+        }
+        return {**written, None: self.size - 1, **codes}
+
+    def widened(self) -> Feature:
+        """0.7 in single precision is a little under 0.7, and a request may bring either."""
+        if self.edges is None:
+            return self
+        with np.errstate(over="ignore"):
+            singles = np.array(self.edges, dtype=np.float32)
+        pairs = zip(self.edges, singles, strict=True)
+        return Feature(
+            self.name,
+            [max(edge, float(str(single))) if edge == float(single) else edge for edge, single in pairs],
+        )
 
     def code(self, value: Any) -> int:
         if self.edges is None:
@@ -141,7 +159,7 @@ class Encoder:
 
     def columns(self, codes: Integers) -> Integers:
         """The column of the design that each code sets."""
-        return codes + np.flatnonzero(np.diff(self.owner)) + 1
+        return codes + (np.flatnonzero(np.diff(self.owner)) + 1)
 
     def tree_blocks(self, codes: Integers) -> list[Floats]:
         """Each feature's columns for a tree: a number keeps its order, a category has one for each level."""

@@ -17,13 +17,20 @@ def extended(earlier: Counts | None, bins: Bins, logs: Logs, features: Sequence[
     """The days of the batch follow those before it. A batch without times is one day."""
     batch, bins = logs.counts_like(bins)
     kinds = batch.kinds(features)
-    if earlier is not None and earlier.features != kinds:
-        raise LogError(f"The features are now {kinds}, but were {dict(earlier.features)} before.")
+    for name, kind in earlier.features.items() if earlier else ():
+        # A column with no value has no kind of its own.
+        if batch.contexts[name].isna().all():
+            kinds[name] = kind
+        elif earlier and kind != kinds[name] and earlier.contexts[name].notna().any():
+            raise LogError(f"Feature {name!r} is now a {kinds[name]}, but was a {kind} before.")
     keys = {f"feature_{index}": batch.contexts[name] for index, name in enumerate(features)}
     cells = batch.cells[["arm", "slot", *TOTALS]].assign(
         day=batch.day + (earlier.days if earlier else 0), **keys
     )
     cells = pd.concat([earlier and earlier.cells, cells], ignore_index=True)
+    for key, kind in zip(keys, kinds.values(), strict=True):
+        if kind != "category":
+            cells[key] = cells[key].astype("Float64").astype(float)
     if (oldest := cells["day"].max() + 1 - MOST_DAYS) > 0:
         cells["day"] = (cells["day"] - oldest).clip(lower=0)
         groups = cells.groupby(["day", "slot", "arm", *keys], dropna=False, observed=True, as_index=False)

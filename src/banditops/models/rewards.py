@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from banditops.arrays import Floats, Integers, Mask
 from banditops.logs.counts import Counts
@@ -34,7 +35,10 @@ class RewardModel:
 
     def rewards(self, codes: Integers) -> Floats:
         """The expected reward of every arm in each context."""
-        return self.low + (self.high - self.low) * logistic(self.encoder.design(codes) @ self.mean.T)
+        columns = self.encoder.columns(codes)
+        starts = np.arange(len(codes) + 1) * codes.shape[1]
+        levels = csr_array((np.ones(columns.size), columns.ravel(), starts), (len(codes), self.encoder.width))
+        return self.low + (self.high - self.low) * logistic(self.mean[:, 0] + levels @ self.mean.T)
 
 
 def logistic(log_odds: Floats) -> Floats:
@@ -65,8 +69,9 @@ def fit_rewards(
     arm, arms = counts.arm, counts.arms
     pair_of_cell, pairs = pd.factorize(arm[cells] * len(contexts.codes) + contexts.index[cells], sort=True)
     trials = np.bincount(pair_of_cell, counts["n"][cells])
-    successes = (np.bincount(pair_of_cell, counts["r"][cells]) - low * trials) / (high - low)
-    kept, weight = keep_rewarded(trials, successes, most)
+    reward = np.bincount(pair_of_cell, counts["r"][cells])
+    successes = (reward - low * trials) / (high - low)
+    kept, weight = keep_rewarded(trials, reward, most)
     pair_arm, pair_context = np.divmod(pairs[kept], len(contexts.codes))
     weight = weight / dispersion(counts)
     mean, spread = _laplace(

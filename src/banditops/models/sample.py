@@ -12,7 +12,7 @@ from banditops.models.rewards import dispersion
 from banditops.models.sampling import keep_rewarded
 
 MOST_DAYS = 28  # any before these count as one
-MOST_SLOTS = 20
+MOST_SLOTS = 20  # and so do any after these
 
 
 @dataclass(frozen=True)
@@ -48,15 +48,16 @@ def draw_sample(
     day = np.maximum(day - max(0, day.max() + 1 - MOST_DAYS), 0)
     slot = np.zeros_like(day)
     if counts.has_slots:
-        slot = np.minimum(counts.cells["slot"][cells].factorize(use_na_sentinel=False)[0], MOST_SLOTS - 1)
+        slot = np.minimum(counts.slot_ranks[1][cells], MOST_SLOTS - 1)
     arm, context = arm[cells], contexts.index[cells]
     keys = (arm, arms), (context, len(contexts.codes)), (day, MOST_DAYS), (slot, MOST_SLOTS)
     example, index = distinct_rows(len(arm), keys)
 
     low, high = counts.reward_range
     trials = np.bincount(index, counts["n"][cells])
-    successes = (np.bincount(index, counts["r"][cells]) - low * trials) / (high - low)
-    kept, weight = keep_rewarded(trials, successes, most)
+    reward = np.bincount(index, counts["r"][cells])
+    successes = (reward - low * trials) / (high - low)
+    kept, weight = keep_rewarded(trials, reward, most)
     order = np.argsort(arm[example[kept]], kind="stable")
     kept, weight = kept[order], weight[order]
     rows, trials, successes = example[kept], trials[kept] * weight, successes[kept] * weight

@@ -7,7 +7,7 @@ from banditops.database import Connection, render
 from banditops.errors import LogError, listing
 from banditops.health import Check
 from banditops.workspace.bad_rows import require_harmless
-from banditops.workspace.events import paths_of, store_view
+from banditops.workspace.events import identifying_columns, paths_of, store_view
 from banditops.workspace.manifest import Part, Record, fingerprint
 from banditops.workspace.materials import MINUTE, RETRY, SKEW, USUAL_CLICKS, Materials
 from banditops.workspace.settings import ClickSettings
@@ -20,15 +20,14 @@ def assemble(connection: Connection, warehouse: Warehouse, materials: Materials)
     logs, clicks, parts = warehouse.settings.logs, warehouse.settings.clicks, materials.parts
     assert logs is not None
     require_harmless(materials.day, parts, logs.bad_share, has_rewards=clicks is None)
-    if logs.id is None:
-        repeated = 0
-        _require_no_overlap(connection, warehouse, materials)
-    else:
-        repeated = _drop_repeats(connection, warehouse, materials, logs.bad_share)
-    view = "requests" if repeated else "logged_requests"
+    _require_no_overlap(connection, warehouse, materials)
+    repeated, raised = _drop_repeats(connection, warehouse, materials, logs.bad_share) if logs.id else (0, 0)
+    view = "requests" if repeated or raised else "logged_requests"
     outcomes = {} if clicks is None else _join_clicks(connection, warehouse, materials, clicks, view)
     events = (
-        store_view(connection, warehouse, "joined" if clicks else view, "") if clicks or repeated else parts
+        store_view(connection, warehouse, "joined" if clicks else view, "")
+        if clicks or repeated or raised
+        else parts
     )
 
     # Digests add up, so the same events are the same input however they were split over files.
@@ -69,40 +68,55 @@ def events_record(inputs: str, events: Sequence[Part], read: Sequence[Part], rep
 
 def _drop_repeats(
     connection: Connection, warehouse: Warehouse, materials: Materials, bad_share: float
-) -> int:
-    """Defines the view `requests`, and counts the rows that it drops."""
+) -> tuple[int, int]:
+    """Defines the view `requests`. Counts the rows that it drops, and the rewards that it raises."""
     parts, start = materials.parts, min(part.first for part in materials.parts)
     query = render(
         "distinct_requests",
         files=paths_of(warehouse, parts),
         delivered={str(warehouse.root / file): part.delivered for part in parts for file in part.files},
         before=paths_of(warehouse, [part for part in materials.earlier if part.last > start - RETRY]),
+        after=paths_of(warehouse, materials.later),
         start=start,
+        end=max(part.last for part in parts),
         retry=RETRY,
     )
-    [(repeated, disagreeing, example)] = connection.execute(query).fetchall()
+    [(repeated, raised, disagreeing, example)] = connection.execute(query).fetchall()
     if disagreeing > bad_share * sum(part.rows for part in parts):
         raise LogError(
             f"{_names(parts)}, day {materials.day}: {disagreeing:,} requests, such as {example!r}, are "
             "logged again with another arm or over an hour apart. Set `slot` if a request shows several "
             "arms, and leave `id` out if it is not a request's own."
         )
-    return repeated
+    return repeated, raised
 
 
 def _require_no_overlap(connection: Connection, warehouse: Warehouse, materials: Materials) -> None:
     """Without ids, a repeated impression cannot be told from another one like it."""
     parts = materials.parts
-    if any(one.first <= other.last and other.first <= one.last for one, other in combinations(parts, 2)):
-        [(within, across)] = connection.execute(
-            render("repeated_rows", files=paths_of(warehouse, parts))
-        ).fetchall()
-        # With coarse times, rows coincide by chance: across files about as often as within them.
-        if across > 3 * len(parts) * (within + 1):
-            raise LogError(
-                f"{_names(parts)} overlap on {materials.day}: {across:,} rows are in more than one. "
-                "Keep each row once, or set `id`."
-            )
+    periods = [
+        (max(one.first, other.first), min(one.last, other.last)) for one, other in combinations(parts, 2)
+    ]
+    if not (periods := [(first, last) for first, last in periods if first <= last]):
+        return
+    period = {"first": min(first for first, _ in periods), "last": max(last for _, last in periods)}
+    columns, files = identifying_columns(connection, warehouse, parts), paths_of(warehouse, parts)
+    [(within, across)] = connection.execute(
+        render("repeated_rows", files=files, columns=columns, **period)
+    ).fetchall()
+    # With coarse times, rows coincide by chance: across files about as often as within them.
+    is_copy = any(
+        across
+        and one.rows >= 100
+        and len(one.arms) > 1
+        and (one.arms, one.first, one.last) == (other.arms, other.first, other.last)
+        for one, other in combinations(parts, 2)
+    )
+    if is_copy or across > 3 * len(parts) * (within + 1):
+        raise LogError(
+            f"{_names(parts)} overlap on {materials.day}: {across:,} rows are in more than one. "
+            "Keep each row once, or set `id`."
+        )
 
 
 def _join_clicks(

@@ -1,9 +1,11 @@
 """Keeps the rows that were left out, and decides whether a day can do without them."""
 
 import json
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date
+from itertools import accumulate
 
 from banditops.errors import LogError
 from banditops.logs.raw import RawTable
@@ -17,7 +19,7 @@ GROUP_ALLOWANCE = 10  # times the share for the whole day, in an arm or among th
 def attach_rejects(
     warehouse: Warehouse, table: RawTable, parts: Sequence[Part], rejects: Sequence[Reject]
 ) -> None:
-    """Each goes with the part of its day. One without such a part goes with the largest."""
+    """Each goes with the part of its day. One without such a part goes by its place in the file."""
     bad = [reject for reject in rejects if reject.is_bad]
     if bad and bad[-1].place == table.unended_line():
         raise LogError(f"{describe(table, bad[-1])} The file ends within that line: was it cut short?")
@@ -25,10 +27,11 @@ def attach_rejects(
         if bad:
             raise LogError(f"{describe(table, bad[0])} No row of the file can be read.")
         return
-    by_day, largest = {part.day: part for part in parts}, max(parts, key=lambda part: part.rows)
+    by_day, ends = {part.day: part for part in parts}, list(accumulate(part.rows for part in parts))
     groups = defaultdict(list)
-    for reject in rejects:
-        groups[reject.day if reject.day in by_day else largest.day].append(reject)
+    for before, reject in enumerate(rejects):
+        nearest = parts[bisect_left(ends, reject.row - before, hi=len(parts) - 1)]
+        groups[reject.day if reject.day in by_day else nearest.day].append(reject)
     for day, group in groups.items():
         by_day[day].rejects = _store(warehouse, table, by_day[day], group)
 

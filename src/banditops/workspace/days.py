@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from datetime import date
 
-from banditops.database import connect
-from banditops.errors import NoDataError
+from banditops.database import Connection, connect
+from banditops.errors import LogError, NoDataError, listing
 from banditops.workspace.assembly import assemble
+from banditops.workspace.manifest import Record
 from banditops.workspace.materials import Materials, materials_by_day
 from banditops.workspace.plan import require_data
 from banditops.workspace.sources import parts_by_day
@@ -43,7 +44,7 @@ def commit_days(warehouse: Warehouse, named: Sequence[date]) -> list[date]:
                 and known.assembled_from == available[day].fingerprint
             ):
                 continue
-            record = assemble(connection, warehouse, available[day]) if day in available else None
+            record = _assemble(connection, warehouse, available[day]) if day in available else None
             if record is None or not record.files["events"]:  # as when a corrected file no longer holds it
                 for records in manifest.steps.values():
                     records.pop(day, None)
@@ -54,3 +55,14 @@ def commit_days(warehouse: Warehouse, named: Sequence[date]) -> list[date]:
     manifest.timezone = timezone
     warehouse.commit()
     return changed
+
+
+def _assemble(connection: Connection, warehouse: Warehouse, materials: Materials) -> Record:
+    try:
+        return assemble(connection, warehouse, materials)
+    except LogError as error:
+        names = {part.source for part in materials.parts + materials.clicks}
+        if gone := sorted(name for name in names if not (warehouse.root / name).exists()):
+            hint = f"The rows of {listing(gone, 4)} stay though the file is gone, unless `ignore` names it."
+            raise LogError(f"{error} {hint}") from None
+        raise

@@ -89,5 +89,5 @@ def _glob(pattern: str, root: Path) -> list[str]:
 
 def _logs_in(folder: Path) -> Iterator[Path]:
     for path in (folder / name for name in _glob("**", folder)):
-        if (kind_of(path) in FORMATS or path.suffix.lower() in OPENERS) and path.is_file():
+        if (kind_of(path) in (*FORMATS, ".log") or path.suffix.lower() in OPENERS) and path.is_file():
             yield path

@@ -58,17 +58,6 @@ def store_view(connection: Connection, warehouse: Warehouse, view: str, source: 
     return _summarise(connection, warehouse, folder, source)
 
 
-def without_period(
-    connection: Connection, warehouse: Warehouse, part: Part, first: int, last: int
-) -> list[Part]:
-    """What is left of a part, if anything, outside these microseconds."""
-    if part.last < first or part.first > last:
-        return [part]
-    connection.execute(render("events_outside", files=paths_of(warehouse, [part]), first=first, last=last))
-    kept = {"delivered": part.delivered, "rejects": part.rejects}
-    return [rest.model_copy(update=kept) for rest in store_view(connection, warehouse, "parsed", part.source)]
-
-
 def define_events(
     connection: Connection, warehouse: Warehouse, files: Sequence[str], features: Mapping[str, Kind]
 ) -> None:
@@ -76,15 +65,14 @@ def define_events(
     connection.execute(render("stored_events", files=_paths(warehouse, files), features=types))
 
 
-def holds_same_events(connection: Connection, warehouse: Warehouse, old: Part, new: Part) -> bool:
-    """Whether two parts log the same impressions while both run, though rewards may have been corrected."""
-    first, last = max(old.first, new.first), min(old.last, new.last)
-    if first >= last:
-        return False
-    paths = {"old": _paths(warehouse, old.files), "new": _paths(warehouse, new.files)}
-    query = render("shared_events", first=first, last=last, **paths)
-    [(share,)] = connection.execute(query).fetchall()
-    return bool(share is not None and share > 0.9)
+def identifying_columns(connection: Connection, warehouse: Warehouse, parts: Sequence[Part]) -> list[str]:
+    """Those that all these parts have, and that a correction would leave alone."""
+    filled = (
+        connection.execute(render("filled_columns"), [paths_of(warehouse, [part])]).fetchall()
+        for part in parts
+    )
+    shared = set.intersection(*({name for (name,) in rows} for rows in filled))
+    return sorted(name for name in shared - {"reward", "propensity"} if not name.startswith("eligible_arms"))
 
 
 def paths_of(warehouse: Warehouse, parts: Sequence[Part]) -> list[str]:

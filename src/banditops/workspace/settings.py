@@ -62,6 +62,7 @@ class FeedSettings(Columns, FileOptions):
 
     path: str = Field(min_length=1)
     time: str
+    ignore: tuple[str, ...] = ()
     bad_share: float = Field(default=0.001, ge=0, le=0.1)
     settle_seconds: float = Field(default=2, ge=0, le=3600)
 

@@ -2,22 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import date
+from fnmatch import fnmatch
 from pathlib import Path
 
-from banditops.database import Connection, connect
+from banditops.database import connect
 from banditops.errors import BanditopsError, LogError, NoDataError, SettingsError, listing
 from banditops.logs.columns import locate
 from banditops.logs.files import open_log
 from banditops.workspace.deliveries import find_logs, is_being_written, stamp
-from banditops.workspace.events import holds_same_events, store_parts, without_period
+from banditops.workspace.events import store_parts
 from banditops.workspace.manifest import Feed, Part, Source, fingerprint
+from banditops.workspace.restatement import Restatement
 from banditops.workspace.settings import FILE_NAME, FeedSettings
 from banditops.workspace.warehouse import Warehouse
 
-END_OF_TIME = 2**62
 LARGE_BYTES = 5_000_000
-NOT_PART_OF_READING = {"path", "bad_share", "settle_seconds", "window_minutes"}
+NOT_PART_OF_READING = {"path", "ignore", "bad_share", "settle_seconds", "window_minutes"}
 
 
 def files_to_read(warehouse: Warehouse, feed: Feed, days: Collection[date] = ()) -> dict[str, Path]:
@@ -51,13 +53,18 @@ def require_columns(warehouse: Warehouse, feed: Feed) -> None:
     for path in list(files_to_read(warehouse, feed).values())[:1]:
         is_quick = path.suffix in (".csv", ".parquet") or path.stat().st_size < LARGE_BYTES
         if is_quick and not is_being_written(path, settings.settle_seconds):
-            with connect() as connection, open_log(connection, path, settings.names, settings) as table:
+            with (
+                suppress(NoDataError),
+                connect() as connection,
+                open_log(connection, path, settings.names, settings) as table,
+            ):
                 for name in settings.roles.values():
                     locate(name, table.header, table.name)
 
 
-def read_finished(warehouse: Warehouse, feed: Feed, name: str, path: Path) -> Source | None:
-    """Nothing if the file is still being written, unless it is a running log that has reached today."""
+def read_finished(warehouse: Warehouse, feed: Feed, name: str, path: Path) -> Source | str:
+    """Or why it waits, as a file that is being written does unless it has reached today."""
+    waits = f"{name} is still being written, so it waits for the next run."
     if not is_being_written(path, _settings(warehouse, feed).settle_seconds):
         before = stamp(path)
         try:
@@ -69,104 +76,76 @@ def read_finished(warehouse: Warehouse, feed: Feed, name: str, path: Path) -> So
             return source
     try:
         source = read_source(warehouse, feed, name, path, growing=True)
-    except BanditopsError:
-        return None
+    except BanditopsError as error:
+        return f"{waits} So far: {error}"
     is_running = source.parts and source.parts[-1].day >= warehouse.today
-    return source.model_copy(update={"stamp": "unfinished"}) if is_running else None
+    return source.model_copy(update={"stamp": f"unfinished {source.stamp}"}) if is_running else waits
 
 
 def read_source(warehouse: Warehouse, feed: Feed, name: str, path: Path, growing: bool = False) -> Source:
-    settings, timezone = _settings(warehouse, feed), warehouse.settings.timezone
-    version, status = stamp(path), path.stat()
+    settings, timezone, status = _settings(warehouse, feed), warehouse.settings.timezone, path.stat()
+    source = Source(stamp=stamp(path), reading=_reading(warehouse, feed), timezone=timezone, parts=[])
+    is_large = status.st_size > LARGE_BYTES
     with (
+        suppress(NoDataError),  # exports leave empty files for quiet hours
         connect(timezone) as connection,
         open_log(connection, path, settings.names, settings, growing=growing) as table,
     ):
-        parts, absent = store_parts(
-            connection, warehouse, table, settings, name, status.st_size > LARGE_BYTES
-        )
-    for part in parts:
+        source.parts, source.absent = store_parts(connection, warehouse, table, settings, name, is_large)
+    for part in source.parts:
         part.delivered = status.st_mtime_ns
-    return Source(
-        stamp=version, reading=_reading(warehouse, feed), timezone=timezone, parts=parts, absent=absent
-    )
+    return source
 
 
 def adopt_sources(warehouse: Warehouse, feed: Feed, fresh: dict[str, Source]) -> None:
     """Puts newly read files in the manifest, in place of what they restate."""
     sources = warehouse.manifest.sources[feed]
-    for name, source in fresh.items():
-        # Exports leave files with only a header for quiet hours. One that has lost its rows is a fault.
-        if not source.parts and (
-            (name in sources and sources[name].parts)
-            or not any(other.parts for other in (sources | fresh).values())
-        ):
-            raise NoDataError(f"{name} has no rows below its header.")
-    present = _present(warehouse, feed)
-    arrivals = defaultdict(list)
+    if fresh and not any(each.parts or each.earlier for each in [*sources.values(), *fresh.values()]):
+        raise NoDataError(f"{min(fresh)} has no rows.")
+    present, arrivals = _present(warehouse, feed), defaultdict(list)
     with connect() as connection:
+        restatement = Restatement(connection, warehouse)
         for name, source in fresh.items():
             if name in sources:
-                source.earlier = _rotated_out(connection, warehouse, sources[name], source)
+                source.earlier = restatement.kept_from(sources[name], source)
             for part in source.parts:
                 arrivals[part.day].append(part)
         sources.update(fresh)
+
+        def remainder(parts: list[Part]) -> list[Part]:
+            others = (
+                [new for new in arrivals.get(part.day, ()) if new.source != part.source] for part in parts
+            )
+            return [
+                rest
+                for part, new in zip(parts, others, strict=True)
+                for rest in restatement.without([part], new)
+            ]
+
         for name, source in sources.items():
-            source.earlier = _not_redelivered(connection, warehouse, source.earlier, arrivals)
+            source.earlier = remainder(source.earlier)
             if name not in present:
-                source.parts = _not_redelivered(connection, warehouse, source.parts, arrivals)
+                source.parts = remainder(source.parts)
     _require_features_somewhere(warehouse, feed)
 
 
 def parts_by_day(warehouse: Warehouse, feed: Feed) -> dict[date, list[Part]]:
     """The same rows under two file names count once."""
     days: dict[date, dict[str, Part]] = defaultdict(dict)
-    for _, source in sorted(warehouse.manifest.sources[feed].items()):
-        for part in source.earlier + source.parts:
+    for name, source in sorted(warehouse.manifest.sources[feed].items()):
+        for part in () if _is_ignored(warehouse, feed, name) else source.earlier + source.parts:
             known = days[part.day].setdefault(part.digest, part)
             days[part.day][part.digest] = min(known, part, key=lambda copy: copy.delivered)
     return {day: list(days[day].values()) for day in sorted(days)}
-
-
-def _rotated_out(connection: Connection, warehouse: Warehouse, old: Source, new: Source) -> list[Part]:
-    """A file that now starts on a later day, or after its old end, has moved on: what came before stays.
-
-    Any other change is a correction, which replaces all that the file held.
-    """
-    if not new.parts:
-        return old.earlier
-    start, stay = new.parts[0], old.earlier
-    if (
-        old.parts
-        and old.reading == new.reading
-        and (start.day > old.parts[0].day or start.first > old.parts[-1].last)
-    ):
-        stay = stay + old.parts
-    end = new.parts[-1].last if stay is old.earlier else END_OF_TIME
-    return [rest for part in stay for rest in without_period(connection, warehouse, part, start.first, end)]
-
-
-def _not_redelivered(
-    connection: Connection, warehouse: Warehouse, kept: list[Part], arrivals: dict[date, list[Part]]
-) -> list[Part]:
-    """Rows whose file is gone give way to the same impressions under another name."""
-
-    def remains(part: Part) -> list[Part]:
-        pieces = [part]
-        for new in arrivals.get(part.day, ()):
-            if new.source != part.source and holds_same_events(connection, warehouse, part, new):
-                cuts = (without_period(connection, warehouse, piece, new.first, new.last) for piece in pieces)
-                pieces = [piece for cut in cuts for piece in cut]
-        return pieces
-
-    return [piece for part in kept for piece in remains(part)]
 
 
 def _require_features_somewhere(warehouse: Warehouse, feed: Feed) -> None:
     """A feature may come and go, but one that no file has is misspelt."""
     current = _reading(warehouse, feed)
     lacks = [
-        set(each.absent) for each in warehouse.manifest.sources[feed].values() if each.reading == current
+        set(each.absent)
+        for each in warehouse.manifest.sources[feed].values()
+        if each.reading == current and each.parts
     ]
     if lacks and (nowhere := sorted(set.intersection(*lacks))):
         raise LogError(f"No log file has the column {listing(nowhere)}, named under [logs.features].")
@@ -176,7 +155,17 @@ def _present(warehouse: Warehouse, feed: Feed) -> dict[str, Path]:
     """Requests and clicks may share a folder."""
     files = find_logs(warehouse.root, _settings(warehouse, feed).path)
     clicks = _present(warehouse, "clicks") if feed == "logs" and warehouse.settings.clicks else {}
-    return {name: path for name, path in files.items() if name not in clicks}
+    return {
+        name: path
+        for name, path in files.items()
+        if name not in clicks and not _is_ignored(warehouse, feed, name)
+    }
+
+
+def _is_ignored(warehouse: Warehouse, feed: Feed, name: str) -> bool:
+    settings = warehouse.settings.feeds.get(feed)
+    patterns = settings.ignore if settings else ()
+    return any(name == each or fnmatch(name, each) or fnmatch(Path(name).name, each) for each in patterns)
 
 
 def _settings(warehouse: Warehouse, feed: Feed) -> FeedSettings:

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import os
+import re
 import shutil
 import sys
 import zipfile
@@ -42,8 +43,9 @@ OPENERS: dict[str, Callable[..., Any]] = {
 
 
 def kind_of(path: Path) -> str:
-    """The suffix that says what a file holds, under any compression."""
-    return (path.with_suffix("") if path.suffix.lower() in OPENERS else path).suffix.lower()
+    """The suffix that says what a file holds, under any compression and any number from its rotation."""
+    unpacked = path.stem if path.suffix.lower() in OPENERS else path.name
+    return Path(re.sub(r"[.-][\d-]+$", "", unpacked)).suffix.lower()
 
 
 def open_text(path: Path, encoding: str = "utf-8") -> IO[str]:
