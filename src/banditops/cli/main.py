@@ -1,5 +1,6 @@
 """The commands and their options. Each loads what it needs when it runs, so that `--help` is quick."""
 
+import io
 import sys
 from datetime import date
 from pathlib import Path
@@ -201,6 +202,8 @@ def compare(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # under cron, the locale may be ASCII
     try:
         app(prog_name="banditops")
     except (BanditopsError, OSError) as error:

@@ -59,11 +59,11 @@ class Feature:
 
     @cached_property
     def _level_codes(self) -> dict[str | None, int]:
-        codes = {level: code for code, level in enumerate(self.levels)}
+        codes: dict[str | None, int] = {level: code for code, level in enumerate(self.levels)}
         # A server passes 17.0 or True, which its log has written out as text.
         written = {
             label({"True": True, "False": False}.get(level, level.removesuffix(".0"))): code
-            for level, code in codes.items()
+            for code, level in enumerate(self.levels)
         }
         return {**written, None: self.size - 1, **codes}
 
