@@ -246,3 +246,23 @@ def test_a_reversal_in_a_rare_level_is_seen():
         np.where(country[:, None] == 17, [0.08, 0.2], [0.1, 0.06]),
     )
     assert bo.heterogeneity(logs).features["changes_best_arm"].item()
+
+
+def test_what_moves_the_base_rate_is_not_confirmed_beside_a_strong_driver():
+    """The driver's effect on the difference between arms does grow with `base`."""
+
+    def confirmed(seed):
+        random, rows = np.random.default_rng(seed), 60_000
+        driver, base, second = random.random((3, rows)) < 0.5
+        arm = random.random(rows) < np.where(driver, 0.8, 0.2)
+        rate = np.where(base, 0.2, 0.05) * np.where(arm == driver, 1.5, 0.5)
+        rate = rate * (1 + 0.25 * (seed % 2) * np.where(arm == second, 1, -1))
+        frame = pd.DataFrame({"driver": driver, "base": base, "second": second, "arm": arm})
+        frame = frame.assign(click=random.random(rows) < rate, p=np.where(arm == driver, 0.8, 0.2))
+        logs = bo.Logs(
+            frame, arm="arm", reward="click", propensity="p", features=["driver", "base", "second"]
+        )
+        return set(bo.heterogeneity(logs).features.query("confirmed")["feature"])
+
+    right = [confirmed(seed) == ({"driver", "second"} if seed % 2 else {"driver"}) for seed in range(12)]
+    assert sum(right) >= 10

@@ -7,7 +7,7 @@ import numpy as np
 from banditops.analysis.contrasts import Contrasts
 from banditops.analysis.forest import HeldOutForest
 from banditops.analysis.interaction import Test
-from banditops.analysis.residuals import DIFFERENCES, Residuals
+from banditops.analysis.residuals import DIFFERENCES, Residuals, find_residuals
 from banditops.analysis.window import Window
 from banditops.arrays import Floats
 
@@ -17,6 +17,7 @@ ALONE = {1: [0.7], 2: [0.45, 0.25]}
 IN_PAIRS, IN_THE_FOREST = 0.2, 0.1
 MARGIN = 1.25  # the harmonic mean of a few independent p-values is a little too small
 WORTH_MODELLING = 0.15
+MOST_GIVEN = 2
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,27 @@ def find_drivers(
     window: Window, residuals: Residuals, contrasts: Contrasts, positions: list[int]
 ) -> tuple[dict[int, Driver], float]:
     """For each of these positions in the encoder, and the p-value of the forest's calibration test."""
+    drivers, calibration = _test_all(window, residuals, contrasts, positions)
+    # A driver's effect grows with the base rate, so that what moves the base rate seems to change the effect.
+    # The others are asked again, with the strongest allowed for.
+    given: list[int] = []
+    while len(given) < MOST_GIVEN:
+        found = [at for at in positions if drivers[at].confirmed and at not in given]
+        if len(found) < 2:
+            break
+        given.append(max(found, key=lambda at: drivers[at].strength))
+        within = find_residuals(window, given)
+        again, _ = _test_all(window, within, Contrasts(window, within), positions)
+        for at in (at for at in positions if at not in given and again[at].p_value > drivers[at].p_value):
+            drivers[at] = replace(
+                again[at], worth_modelling=drivers[at].worth_modelling, explained_by=drivers[at].explained_by
+            )
+    return drivers, calibration
+
+
+def _test_all(
+    window: Window, residuals: Residuals, contrasts: Contrasts, positions: list[int]
+) -> tuple[dict[int, Driver], float]:
     alone, pairs = {at: contrasts.alone(at) for at in positions}, contrasts.pairs(positions)
     threshold = ERROR_RATE / len(positions)
 

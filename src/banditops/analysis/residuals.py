@@ -4,13 +4,17 @@ The arms keep their differences, their ratios or their odds ratios. A feature th
 fits one of the three, so it counts only if none fits.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from banditops.analysis.window import ESTIMATED, Window
 from banditops.arrays import Floats, Integers
+from banditops.models.encoding import distinct_rows
 from banditops.models.rewards import dispersion
 
 DIFFERENCES, RATIOS, ODDS = ACCOUNTS = range(3)
@@ -37,24 +41,39 @@ class Residuals:
         return precision * (np.count_nonzero(precision, axis=1) > 1)[:, None]
 
 
-def find_residuals(window: Window) -> Residuals:
+class Account(NamedTuple):
+    """The rewards if, within each level, the arms compare alike everywhere."""
+
+    base: Floats  # each cell's rate, over the arms
+    by_odds: Floats  # and that of its arm, if the odds ratios hold
+    level: Integers
+    arm_means: Floats  # by level and arm
+
+
+def find_residuals(window: Window, given: Sequence[int] = ()) -> Residuals:
+    """`given` features of the encoder are known to change how the arms compare, and may go on doing so."""
     counts, (low, high), spread = window.counts, window.counts.reward_range, dispersion(window.counts)
     size, arms, rows = len(counts.cells), len(counts.arms), counts["n"]
-    model = window.fit_rewards(np.ones(size, dtype=bool), timed=True, interactions=False)
     shares = np.bincount(counts.arm, rows) / rows.sum()
-    by_odds, base, arm_means = np.empty(size), np.empty(size), np.zeros(arms)
-    for cells, codes, found_at in window.timed[1].chunks():
-        rewards = model.rewards(codes)
-        by_odds[cells], base[cells] = rewards[found_at, counts.arm[cells]], (rewards @ shares)[found_at]
-        arm_means += np.bincount(found_at, rows[cells]) @ rewards / rows.sum()
-    usual, zero = arm_means @ shares, 0.0 if arm_means.min() > 0 else low
+    overall = _overall(window, shares)
+    zero = 0.0 if overall.arm_means.min() > 0 else low
+    base, by_odds, level, arm_means = _within(window, overall, given, shares, zero) if given else overall
+    usual = (arm_means @ shares)[:, None]
     ratios = (arm_means - zero) / (usual - zero)
     means = np.array(
-        [base + (arm_means - usual)[counts.arm], zero + (base - zero) * ratios[counts.arm], by_odds]
+        [
+            base + (arm_means - usual)[level, counts.arm],
+            zero + (base - zero) * ratios[level, counts.arm],
+            by_odds,
+        ]
     )
     # How much of an error in the base rate each arm gets. Divided by it, the error is the same for all.
     slopes = np.array(
-        [np.ones(arms), ratios, (arm_means - low) * (high - arm_means) / (usual - low) / (high - usual)]
+        [
+            np.ones_like(ratios),
+            ratios,
+            (arm_means - low) * (high - arm_means) / (usual - low) / (high - usual),
+        ]
     )
 
     (totals, variances), (weights, squared_weights) = np.empty((2, *means.shape)), np.empty((2, size))
@@ -65,7 +84,7 @@ def find_residuals(window: Window) -> Residuals:
         # For rare clicks this mix has the normal's tails, as in Cressie and Read's statistic. The model
         # does not know the variance of other rewards.
         trust = 2 / 3 if counts.are_clicks else 1 / 3
-        slope = slopes[:, counts.arm[cells]]
+        slope = slopes[:, level[cells], counts.arm[cells]]
         totals[:, cells] = (wr - mean * w) / slope
         variances[:, cells] = (trust * expected + (1 - trust) * seen) / slope**2
         weights[cells], squared_weights[cells] = w, ww
@@ -84,5 +103,48 @@ def find_residuals(window: Window) -> Residuals:
     rate = counts["r"].sum() / rows.sum()
     clicks = (precision * total).sum(axis=0) * min(rate - low, high - rate) / (high - low) / spread
     return Residuals(
-        totals, variances, np.array([weights, squared_weights]), stratum, precision, clicks, arm_means
+        totals,
+        variances,
+        np.array([weights, squared_weights]),
+        stratum,
+        precision,
+        clicks,
+        overall.arm_means[0],
     )
+
+
+def _overall(window: Window, shares: Floats) -> Account:
+    counts, size = window.counts, len(window.counts.cells)
+    model = window.fit_rewards(np.ones(size, dtype=bool), timed=True, interactions=False)
+    by_odds, base, arm_means = np.empty(size), np.empty(size), np.zeros((1, len(shares)))
+    for cells, codes, found_at in window.timed[1].chunks():
+        rewards = model.rewards(codes)
+        by_odds[cells], base[cells] = rewards[found_at, counts.arm[cells]], (rewards @ shares)[found_at]
+        arm_means += np.bincount(found_at, counts["n"][cells]) @ rewards / counts["n"].sum()
+    return Account(base, by_odds, np.zeros(size, dtype=np.uint8), arm_means)
+
+
+def _within(window: Window, overall: Account, given: Sequence[int], shares: Floats, zero: float) -> Account:
+    """Each arm gets a ratio to the base rate in each level of the given features."""
+    counts, (low, high), arms = window.counts, window.counts.reward_range, len(shares)
+    codes, sizes = window.contexts.codes, [window.encoder.features[at].size for at in given]
+    level = distinct_rows(len(codes), zip(codes.T[list(given)], sizes, strict=True))[1][window.contexts.index]
+    base, rows = overall.base - zero, np.bincount(level, counts["n"])
+    sums = np.zeros((4, len(rows) * arms))
+    for cells, *_ in window.contexts.chunks():
+        (w, wr, _), (ww, _, _) = np.moveaxis(window.weights(cells)[0][:, ESTIMATED], 0, -1)
+        place = level[cells] * arms + counts.arm[cells]
+        sums += [np.bincount(place, each, sums.shape[1]) for each in (wr - zero * w, w * base[cells], w, ww)]
+    seen, expected, weight, squares = sums.reshape(4, -1, arms)
+    # One click's worth of belief that the arm is as usual.
+    prior = (high - low) * dispersion(counts) * (squares + 1) / (weight + 1)
+    ratios = np.maximum((seen + prior) / (expected + prior), 1e-3)
+
+    def as_chance(reward: Floats) -> Floats:
+        return np.clip((reward - low) / (high - low), 1e-9, 1 - 1e-9)
+
+    chances = as_chance(zero + ratios * (np.bincount(level, counts["n"] * base) / rows)[:, None])
+    base = as_chance(zero + base * (ratios @ shares)[level])
+    by_odds = expit(logit(base) + (logit(chances) - logit(chances @ shares)[:, None])[level, counts.arm])
+    base, by_odds, arm_means = (low + (high - low) * each for each in (base, by_odds, chances))
+    return Account(base, by_odds, level, arm_means)
