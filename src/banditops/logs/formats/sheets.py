@@ -20,7 +20,7 @@ def open_sheet(
     connection: Connection, path: Path, sheet: str | None, wanted: Collection[str], scratch: Path
 ) -> RawTable:
     try:
-        with CalamineWorkbook.from_path(path) as book:
+        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
             if sheet is not None and sheet not in book.sheet_names:
                 raise LogError(f"{path} has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
             sheets = {
