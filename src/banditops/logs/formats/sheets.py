@@ -20,11 +20,11 @@ def open_sheet(
     connection: Connection, path: Path, sheet: str | None, wanted: Collection[str], scratch: Path
 ) -> RawTable:
     try:
-        with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
+        with CalamineWorkbook.from_path(path) as book:
             if sheet is not None and sheet not in book.sheet_names:
                 raise LogError(f"{path} has no sheet {sheet!r}. {suggestion(sheet, book.sheet_names)}")
             sheets = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
                 for name in ([sheet] if sheet else book.sheet_names)
             }
     except CalamineError as error:
