@@ -9,7 +9,7 @@ from banditops.health import Check
 from banditops.workspace.bad_rows import require_harmless
 from banditops.workspace.events import identifying_columns, paths_of, store_view
 from banditops.workspace.manifest import Part, Record, fingerprint
-from banditops.workspace.materials import MINUTE, RETRY, SKEW, USUAL_CLICKS, Materials
+from banditops.workspace.materials import RETRY, SKEW, USUAL_CLICKS, Materials
 from banditops.workspace.settings import ClickSettings
 from banditops.workspace.warehouse import Warehouse
 
@@ -34,7 +34,7 @@ def assemble(connection: Connection, warehouse: Warehouse, materials: Materials)
     record = events_record(fingerprint(sum(int(part.digest) for part in events)), events, parts, repeated)
     record.assembled_from = materials.fingerprint
     if clicks:
-        own = [part for part in materials.clicks if part.day == materials.day]
+        own = materials.own_clicks
         record.row_counts["clicks"] = _not_zero(outcomes | _left_out(own))
         record.files["rejected_rows"] += [part.rejects.file for part in own if part.rejects]
         record.checks.append(_click_check(record.row_counts["clicks"]))
@@ -123,9 +123,9 @@ def _join_clicks(
     connection: Connection, warehouse: Warehouse, materials: Materials, settings: ClickSettings, view: str
 ) -> dict[str, int]:
     """Defines the view `joined`, and counts what became of the day's own clicks."""
-    day, own = materials.day, [part for part in materials.clicks if part.day == materials.day]
+    day, own = materials.day, materials.own_clicks
     require_harmless(day, own, settings.bad_share, has_rewards=False)
-    rules = {"keys": settings.keys, "skew": SKEW, "window": round(settings.window_minutes * MINUTE)}
+    rules = {"keys": settings.keys, "skew": SKEW, "window": materials.window}
     clicks, shown = (
         paths_of(warehouse, materials.clicks),
         paths_of(warehouse, materials.earlier + materials.parts),

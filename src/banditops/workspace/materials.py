@@ -30,6 +30,11 @@ class Materials:
     later: list[Part]  # those of the next day, where a retry may have its reward
     clicks: list[Part] = field(default_factory=list)
     closed_until: int = END_OF_TIME  # a later request may yet be clicked
+    window: int = 0  # within which a click counts
+
+    @property
+    def own_clicks(self) -> list[Part]:
+        return [part for part in self.clicks if part.day == self.day]
 
     @property
     def fingerprint(self) -> str:
@@ -72,7 +77,7 @@ def materials_by_day(warehouse: Warehouse) -> dict[date, Materials]:
             near = _between(clicks, day, first - window - SKEW, last + window)
             near += [part for part in clicks.get(day, ()) if part not in near]
             closed = END_OF_TIME if last + window <= known_until else known_until - window
-            days[day] = replace(materials, clicks=near, closed_until=closed)
+            days[day] = replace(materials, clicks=near, closed_until=closed, window=window)
     return days
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import duckdb
 
-from banditops.database import Connection, exact_path, first_line, identifier, literal, render
+from banditops.database import OFFLINE, Connection, exact_path, first_line, identifier, literal, render
 from banditops.errors import LogError, listing
 from banditops.logs.raw import RawTable
 
@@ -20,7 +20,7 @@ def open_parquet(connection: Connection, path: Path) -> RawTable:
 def open_query(connection: Connection, path: Path, query: str | None, scratch: Path) -> RawTable:
     """The result is copied, so that the other database is free again at once."""
     try:
-        with duckdb.connect(path, read_only=True, config={"autoinstall_known_extensions": False}) as other:
+        with duckdb.connect(path, read_only=True, config=OFFLINE) as other:
             tables = [name for (name,) in other.execute("show tables").fetchall()]
             if query is None and len(tables) != 1:
                 raise LogError(f"{path} has the tables {listing(tables) or 'none'}. Set `query` to read one.")
