@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 
 from banditops.analysis.candidates import needed_detail
 from banditops.analysis.estimators import Evidence
-from banditops.analysis.fixed import FixedPolicies
+from banditops.analysis.fixed import rule_policy
 from banditops.analysis.scoring import score_policies
 from banditops.analysis.verdicts import judge
 from banditops.analysis.window import Window
@@ -52,10 +52,10 @@ def history(world: World, seed: int) -> pd.DataFrame:
     frame, rates, logs = draw.frame, draw.rates.to_numpy(), draw.logs()
     rules = [f"case when {test} then 'a{then}' else 'a{otherwise}' end" for test, then, otherwise in RULES]
     window = Window(logs.counts(needed_detail(rules, logs.features)))
-    fixed, days = FixedPolicies(window.counts), [(window.counts.day == day).take for day in range(LOOKS)]
+    days = [lambda counts, day=day: counts.day == day for day in range(LOOKS)]
     policies = {
         (index, day): replace(policy, scope=days[day])
-        for index, policy in enumerate(map(fixed.rule, rules))
+        for index, policy in enumerate(map(rule_policy, rules))
         for day in range(LOOKS)
     }
     scores, _ = score_policies(window, policies)

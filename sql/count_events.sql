@@ -2,11 +2,14 @@
 -- every candidate treats alike. `exact_*` are one event's numbers, for candidates to decide the cell by.
 -- With r the reward and w = 1 / logged propensity, a column such as `wwr` is the cell's sum of w * w * r.
 -- Every estimator and its variance can be written in these sums, so propensities need not repeat.
+{% from "cell_keys.sql" import binned %}
+{% set features, detail, exact = recipe.features, recipe.detail, recipe.exact %}
 {% set position = (features | list).index %}
+create or replace temp table cells as
 with decided as (
     select
         *,
-        (hash({{ key }}) % $folds::ubigint)::tinyint as "banditops:fold",
+        (hash({{ recipe.key }}) % {{ recipe.folds | int }})::tinyint as "banditops:fold",
         {% if exact %}
         hash({{ exact | map("identifier") | join(", ") }}) as "banditops:numbers",
         {% endif %}
@@ -24,17 +27,7 @@ keyed as (
         decided.arm,
         {{ "array_to_string(eligible_arms, chr(31))" if eligible else "null::varchar" }} as eligible,
         {% for name in features %}
-        {% set column = "decided." ~ name | identifier %}
-        {% if name in bins %}
-        case
-            {% for top in bins[name][:-1] %}
-            when {{ column }} <= {{ top | literal }} then {{ top | literal }}
-            {% endfor %}
-            when {{ column }} is not null then {{ bins[name][-1] | literal }}
-        end as feature_{{ loop.index0 }},
-        {% else %}
-        {{ column }} as feature_{{ loop.index0 }},
-        {% endif %}
+        {{ binned("decided." ~ name | identifier, recipe.bins.get(name)) }} as feature_{{ loop.index0 }},
         {% endfor %}
         {% for table in detail.tables %}
         {% set alias = "choices_" ~ loop.index0 %}
@@ -69,7 +62,16 @@ select
     count(*) as n, sum(r) as r, sum(r * r) as rr,
     sum(w) as w, sum(w * r) as wr, sum(w * r * r) as wrr,
     sum(w * w) as ww, sum(w * w * r) as wwr, sum(w * w * r * r) as wwrr,
-    max(w) as max_w, min(r) as min_r, max(r) as max_r
+    max(w) as max_w, min(r) as min_r, max(r) as max_r,
+    {% if recipe.shared_luck %}
+    case
+        {% for day, luck in recipe.shared_luck.items() %}
+        when day is {{ "not distinct from date " ~ day | literal if day else "null" }} then {{ luck | literal }}
+        {% endfor %}
+    end as shared_luck
+    {% else %}
+    0::double as shared_luck
+    {% endif %}
 from keyed
 group by all
 order by all

@@ -1,2 +1,2 @@
 -- One row for each answer that a rule gives.
-select distinct {{ rule }} from contexts
+select distinct {{ rule }} from {{ table }}

@@ -6,13 +6,13 @@ from banditops.analysis.window import Window
 from banditops.tasks.common import task
 from banditops.workspace import plan
 from banditops.workspace.manifest import Step
-from banditops.workspace.tables import count_day, read_counts, settle_bins, store_tables
+from banditops.workspace.tables import count_day, open_window, settle_bins
 from banditops.workspace.warehouse import Warehouse
 
 
 @task
 def reduce_to_counts(warehouse: Warehouse, day: date) -> None:
-    store_tables(warehouse, "count", day, {"counts": count_day(warehouse, day)})
+    count_day(warehouse, day, map)
 
 
 @task
@@ -23,4 +23,4 @@ def read_window(warehouse: Warehouse, step: Step, day: date) -> Window:
     for earlier in days:
         if not plan.is_current(warehouse, "count", earlier):
             reduce_to_counts(warehouse, earlier)
-    return Window(read_counts(warehouse, days), warehouse.settings.analysis.propensity_model)
+    return open_window(warehouse, days, map)

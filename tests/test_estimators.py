@@ -9,6 +9,7 @@ from scipy import stats
 
 import banditops as bo
 from banditops.analysis.estimators import doubly_robust
+from banditops.analysis.forecasts import splits
 from banditops.analysis.intervals import Interval, gamma_interval, reward_interval
 from banditops.analysis.policies import always
 from banditops.analysis.scoring import score_policies
@@ -52,7 +53,7 @@ def test_doubly_robust_on_counts_equals_a_calculation_on_rows(draw):
     window = Window(draw.logs().counts())
     cells, predicted = window.counts.cells, np.empty((len(window.counts.cells), 4))
     fitted = None
-    for index, (past, present) in enumerate(window.splits()):
+    for index, (past, present) in enumerate(splits(window.counts)):
         assert not (past & present).any()
         fitted = window.fit_rewards(past, start=fitted if index > 1 else None)
         codes = window.contexts.codes[window.contexts.index[present]]
@@ -73,9 +74,9 @@ def test_doubly_robust_on_counts_equals_a_calculation_on_rows(draw):
 
 def test_later_days_are_scored_by_earlier_days_only(draw):
     window = Window(draw.logs().counts())
-    day, splits = window.counts.day, list(window.splits())
-    assert (sum(present.astype(int) for _, present in splits) == 1).all()
-    for past, present in splits[2:]:
+    day, pairs = window.counts.day, splits(window.counts)
+    assert (sum(present.astype(int) for _, present in pairs) == 1).all()
+    for past, present in pairs[2:]:
         assert day[past].max() < day[present].min()
 
 
@@ -173,6 +174,8 @@ def test_shrinkage_lies_between_the_direct_method_and_dr_and_has_less_error():
 
 def test_sums_of_days_add_up_to_the_window(draw):
     window = Window(draw.logs().counts())
-    policies = {day: always(1, (window.counts.day == day).take) for day in range(3)} | {"all": always(1)}
+    policies = {day: always(1, lambda counts, day=day: counts.day == day) for day in range(3)} | {
+        "all": always(1)
+    }
     moments = {name: score["logged"].moments for name, score in score_policies(window, policies)[0].items()}
     assert (moments[0] + moments[1] + moments[2]).products == pytest.approx(moments["all"].products)

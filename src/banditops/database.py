@@ -16,12 +16,25 @@ Connection = duckdb.DuckDBPyConnection
 
 # Left alone, DuckDB downloads any extension that a query mentions.
 OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
+BYTES_A_THREAD = 10**9
 
 
-def connect(timezone: str = "UTC") -> Connection:
-    """An in-memory database. Its time zone decides which day an event falls in."""
-    spill = Path(tempfile.gettempdir()) / f"banditops-{uuid.uuid4().hex}"
-    return prepare(duckdb.connect(config={**OFFLINE, "temp_directory": str(spill)}), timezone)
+def connect(timezone: str = "UTC", scratch: Path | None = None) -> Connection:
+    """An in-memory database. Its time zone decides which day an event falls in.
+
+    Given a `scratch` folder, it keeps within a bound on its memory, and spills the rest there.
+    """
+    spill = (scratch or Path(tempfile.gettempdir())) / f"banditops-{uuid.uuid4().hex}"
+    bound = {"memory_limit": f"{_memory_bound()}b"} if scratch else {}
+    return prepare(duckdb.connect(config={**OFFLINE, "temp_directory": str(spill), **bound}), timezone)
+
+
+@cache
+def _memory_bound() -> int:
+    """By DuckDB's own view of the machine, which heeds a container's limits."""
+    with duckdb.connect() as connection:
+        [(threads, memory)] = connection.execute(render("machine")).fetchall()
+    return min(memory, max(2, threads) * BYTES_A_THREAD)
 
 
 def prepare(connection: Connection, timezone: str) -> Connection:

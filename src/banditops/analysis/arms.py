@@ -1,7 +1,7 @@
 """Each arm's CTR: as the log shows it, and as it would be if every request got that arm."""
 
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, product
 from typing import Any
 
@@ -14,9 +14,10 @@ from banditops.analysis.policies import always
 from banditops.analysis.scoring import estimate_row, score_policies, weighted_rows
 from banditops.analysis.weights import FEWEST_EFFECTIVE_ROWS
 from banditops.analysis.window import Scope, Window
-from banditops.arrays import Mask
+from banditops.arrays import Integers, Mask
 from banditops.errors import listing
 from banditops.health import Check
+from banditops.logs.counts import Counts
 
 EVERYONE = "all"
 MOST_PAIRED_ARMS = 20
@@ -29,22 +30,31 @@ DIFFERENCE_COLUMNS = {
 
 
 class ArmScores:
-    """Every arm in every segment, given as its cells. Two arms meet on the requests that could get both."""
+    """Every arm in every segment. Two arms meet on the requests that could get both."""
 
-    def __init__(self, window: Window, segments: Mapping[str, Mask]) -> None:
-        self._window, self._segments, self._arms = window, segments, window.counts.arms
-        sets, index = window.counts.eligibility
-        patterns, self._pattern = np.unique(sets, axis=1, return_inverse=True)
+    def __init__(self, window: Window, segments: Mapping[str, Scope | None]) -> None:
+        self._window, self._arms = window, window.counts.arms
+        sets = window.counts.whole.eligibility[0]
+        _, examples, self._pattern = np.unique(sets, axis=1, return_index=True, return_inverse=True)
 
         @cache
         def scope(segment: str, wanted: frozenset[int]) -> Scope:
-            inside, offered = segments[segment], patterns[:, list(wanted)].min(axis=1)
-            return lambda cells: inside[cells] & offered[index[cells]]
+            return partial(_could_get, examples[list(wanted)], segments[segment])
 
         arms = range(len(self._arms))
         pairs = product(arms, arms) if len(arms) <= MOST_PAIRED_ARMS else zip(arms, arms, strict=True)
         keys = {self._key(segment, *pair) for pair in pairs for segment in segments}
-        self._scores = score_policies(window, {key: always(key[1], scope(key[0], key[2])) for key in keys})[0]
+        scores, errors = score_policies(window, {key: always(key[1], scope(key[0], key[2])) for key in keys})
+        self._scores, self._first_days = scores, dict.fromkeys(segments, window.counts.days)
+        for (segment, *_), score in scores.items():
+            self._first_days[segment] = min(self._first_days[segment], score["none"].moments.first_day)
+        # Why a segment has no results.
+        self.problems = {
+            segment: "no request meets it"
+            for segment, day in self._first_days.items()
+            if day == window.counts.days
+        } | {segment: error for (segment, *_), error in errors.items()}
+        self._segments = [segment for segment in segments if segment not in self.problems]
 
     def ctr(self) -> pd.DataFrame:
         rows = []
@@ -81,7 +91,7 @@ class ArmScores:
         return segment, arm, frozenset((self._pattern[arm], self._pattern[other]))
 
     def _about(self, segment: str) -> dict[str, Any]:
-        return {"window_start": self._window.first_day(self._segments[segment].take), "segment": segment}
+        return {"window_start": self._window.counts.dates[self._first_days[segment]], "segment": segment}
 
     def _leader(self, segment: str) -> int:
         def assured(at: int) -> float:
@@ -125,3 +135,8 @@ def check_evidence(table: pd.DataFrame) -> Check:
         "More traffic or more exploration would narrow their intervals."
     )
     return Check("evidence", "warn", message)
+
+
+def _could_get(arms: Integers, segment: Scope | None, counts: Counts) -> Mask:
+    sets, index = counts.eligibility
+    return sets[:, arms].min(axis=1)[index] & (True if segment is None else segment(counts))

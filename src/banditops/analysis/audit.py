@@ -6,12 +6,12 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from banditops.analysis.groups import groupings, paired_groupings
+from banditops.analysis.survey import SHOWN, Survey, paired_tables
 from banditops.arrays import Floats, Mask
 from banditops.errors import listing
 from banditops.health import Check
 from banditops.logs.counts import Counts
-from banditops.models.encoding import Contexts, Encoder
+from banditops.models.encoding import Encoder
 from banditops.models.settings import CERTAIN_CHOICE, CERTAIN_SHARE
 
 NAME = "propensities"
@@ -31,10 +31,12 @@ class Audit:
     faults: dict[int, str]  # why not, by day
 
 
-def audit_propensities(counts: Counts, encoder: Encoder, contexts: Contexts) -> Audit:
-    logged = np.bincount(counts.day, np.isnan(counts["w"])) == 0
-    faults = _impossible_sums(counts, contexts, logged)
-    faults |= _excess_weight(counts, encoder, contexts, logged & ~np.isin(range(len(logged)), list(faults)))
+def audit_propensities(counts: Counts, encoder: Encoder, survey: Survey) -> Audit:
+    whole, glance = counts.whole, Counts(survey.glance, counts.features, counts.whole)
+    logged = np.bincount(whole.day, np.isnan(whole["w"])) == 0
+    # A weighted sample has neither whole contexts nor their real sizes.
+    faults = _impossible_sums(glance if counts.larger else counts, encoder, logged)
+    faults |= _excess_weight(survey, glance, encoder, logged & ~np.isin(range(len(logged)), list(faults)))
     return Audit(logged & ~np.isin(range(len(logged)), list(faults)), faults)
 
 
@@ -77,7 +79,7 @@ def check_propensities(counts: Counts, audit: Audit, deterministic: bool) -> Che
     return Check(NAME, "ok", "No arm was shown more often than its logged propensities allow.")
 
 
-def _excess_weight(counts: Counts, encoder: Encoder, contexts: Contexts, days: Mask) -> dict[int, str]:
+def _excess_weight(survey: Survey, glance: Counts, encoder: Encoder, days: Mask) -> dict[int, str]:
     """In any group of requests, one arm's weights add up to the group's size at most, give or take chance.
 
     Looking within the levels of features catches a sampler that logs 1/K while it favours different arms in
@@ -87,16 +89,16 @@ def _excess_weight(counts: Counts, encoder: Encoder, contexts: Contexts, days: M
         return {}
     daily: dict[int, str] = {}
     pooled = None
-    for grouping in chain(groupings(counts, encoder, contexts), paired_groupings(counts, encoder, contexts)):
-        table = np.stack([grouping.rows(), grouping.totals(counts["w"]), grouping.totals(counts["ww"])])
-        table[:, ~days] = 0
+    singly = zip([(), *((each.name,) for each in encoder.features)], survey.tables, strict=True)
+    for features, layers in chain(singly, paired_tables(glance, encoder)):
+        table = np.where(days[:, None, None], layers[:SHOWN], 0)
         # What one day is too small to show, the days together may.
         rows, total, squares = np.concatenate([table, table.sum(axis=1, keepdims=True)], axis=1)
         wrong = (total - rows > CERTAIN_Z * np.sqrt(squares)) & (total > HARMFUL_EXCESS * rows)
         for day in np.flatnonzero(wrong.any(axis=(1, 2))).tolist():
             excess = np.where(wrong[day], total[day] / np.maximum(rows[day], 1), 0)
-            arm = counts.arms[int(excess.argmax()) % len(counts.arms)]
-            where = f" for one value of {listing(grouping.features)}" * bool(grouping.features)
+            arm = glance.arms[int(excess.argmax()) % len(glance.arms)]
+            where = f" for one value of {listing(features)}" * bool(features)
             fault = (
                 f"Arm {arm!r} was shown {excess.max():.2f} times as often as its logged propensities allow"
             )
@@ -105,16 +107,14 @@ def _excess_weight(counts: Counts, encoder: Encoder, contexts: Contexts, days: M
             else:
                 pooled = pooled or f"{fault}{where}."
     if daily:
-        return daily | _excess_weight(
-            counts, encoder, contexts, days & ~np.isin(range(len(days)), list(daily))
-        )
+        return daily | _excess_weight(survey, glance, encoder, days & ~np.isin(range(len(days)), list(daily)))
     return dict.fromkeys(np.flatnonzero(days).tolist(), pooled) if pooled else {}
 
 
-def _impossible_sums(counts: Counts, contexts: Contexts, days: Mask) -> dict[int, str]:
+def _impossible_sums(counts: Counts, encoder: Encoder, days: Mask) -> dict[int, str]:
     """Propensities that follow from the features alone must add up to 1 at most in each context."""
     arms, (sets, eligible) = len(counts.arms), counts.eligibility
-    faults = {}
+    faults, contexts = {}, counts.codes(encoder)
     for day in np.flatnonzero(days).tolist():
         cells = np.flatnonzero(counts.day == day)
         context = contexts.index[cells] * len(sets) + eligible[cells]

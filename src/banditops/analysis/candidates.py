@@ -14,7 +14,7 @@ from banditops.database import literal
 from banditops.errors import BanditopsError, CandidateError, SettingsError, suggestion
 from banditops.logs.choices import Choices, read_choices
 from banditops.logs.columns import Columns, Kind
-from banditops.logs.counts import Detail
+from banditops.logs.reduction import Detail
 from banditops.logs.rules import compile_rule
 from banditops.models.bandit import Bandit
 from banditops.models.settings import RESERVED_NAMES, require_few_candidates

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from banditops.analysis.arms import EVERYONE, ArmScores, check_evidence
@@ -13,13 +12,12 @@ from banditops.analysis.candidates import needed_detail
 from banditops.analysis.effects import Effects
 from banditops.analysis.gaps import explain_gaps
 from banditops.analysis.heterogeneity import discover, feature_table
-from banditops.analysis.preparation import prepare
-from banditops.analysis.window import Window
-from banditops.arrays import Mask
-from banditops.errors import CandidateError, SettingsError
+from banditops.analysis.policies import meeting
+from banditops.analysis.preparation import prepare_frame
+from banditops.analysis.window import Scope, Window
+from banditops.errors import SettingsError
 from banditops.health import Check
-from banditops.logs.contexts import ContextTable
-from banditops.logs.counts import NO_DETAIL, Detail
+from banditops.logs.reduction import NO_DETAIL, Detail
 from banditops.models.settings import PropensityModel
 
 if TYPE_CHECKING:
@@ -63,8 +61,8 @@ def compare_arms(
 
 def heterogeneity(logs: "Logs", *, propensity_model: PropensityModel = "auto") -> Heterogeneity:
     """Which features change how the arms compare."""
-    window = prepare(logs.counts, NO_DETAIL, propensity_model)
-    found = discover(window, ContextTable(window.counts))
+    window = prepare_frame(logs, NO_DETAIL, propensity_model)
+    found = discover(window)
     scores = ArmScores(window, found.all_segments) if found.segments else None
 
     @cache
@@ -72,7 +70,7 @@ def heterogeneity(logs: "Logs", *, propensity_model: PropensityModel = "auto") -
         strengths = {name: each.strength for name, each in found.drivers.items() if each.worth_modelling}
         if any(logs.features[name] == "number" for name in strengths):
             return Effects(
-                prepare(logs.counts, Detail(every_number=True), propensity_model), strengths, found.patchy
+                prepare_frame(logs, Detail(every_number=True), propensity_model), strengths, found.patchy
             )
         return Effects(window, strengths, found.patchy)
 
@@ -83,24 +81,23 @@ def heterogeneity(logs: "Logs", *, propensity_model: PropensityModel = "auto") -
 
 def analyze_window(window: Window, segments: Iterable[str]) -> tuple[dict[str, pd.DataFrame], list[Check]]:
     """Every table of the causal analysis by its name, and its health checks."""
-    table = ContextTable(window.counts)
-    found, (named, problems) = discover(window, table), _named_segments(table, segments)
+    found, named = discover(window), _named_segments(segments)
     scores = ArmScores(window, named | found.all_segments | named)
     arms = _comparison(window, scores)
     checks = [window.check, check_evidence(arms.ctr)]
-    if problems:
-        checks.append(Check("segments", "fail", " ".join(problems)))
+    if scores.problems:
+        checks.append(Check("segments", "fail", _problems(scores)))
     tables = {"arm_ctr": arms.ctr, "arm_difference": arms.differences, "ctr_gap": arms.gaps}
     return tables | {"heterogeneity": feature_table(window, found, scores)}, checks
 
 
 def _score_arms(logs: "Logs", segments: Iterable[str], model: PropensityModel) -> tuple[Window, ArmScores]:
     segments = [segments] if isinstance(segments, str) else list(segments)
-    window = prepare(logs.counts, needed_detail(segments, logs.features), model)
-    named, problems = _named_segments(ContextTable(window.counts), segments)
-    if problems:
-        raise SettingsError(" ".join(problems))
-    return window, ArmScores(window, named)
+    window = prepare_frame(logs, needed_detail(segments, logs.features), model)
+    scores = ArmScores(window, _named_segments(segments))
+    if scores.problems:
+        raise SettingsError(_problems(scores))
+    return window, scores
 
 
 def _comparison(window: Window, scores: ArmScores) -> ArmComparison:
@@ -108,13 +105,9 @@ def _comparison(window: Window, scores: ArmScores) -> ArmComparison:
     return ArmComparison(ctr, scores.differences(), explain_gaps(window, ctr))
 
 
-def _named_segments(table: ContextTable, conditions: Iterable[str]) -> tuple[dict[str, Mask], list[str]]:
-    segments, problems = {EVERYONE: np.ones(len(table.counts.cells), dtype=bool)}, []
-    for condition in conditions:
-        try:
-            if not (cells := table.holds(condition)).any():
-                raise CandidateError("no request meets it")
-            segments[condition] = cells
-        except CandidateError as error:
-            problems.append(f"Segment {condition!r}: {error}.")
-    return segments, problems
+def _named_segments(conditions: Iterable[str]) -> dict[str, Scope | None]:
+    return {EVERYONE: None, **{condition: meeting(condition) for condition in conditions}}
+
+
+def _problems(scores: ArmScores) -> str:
+    return " ".join(f"Segment {segment!r}: {problem}." for segment, problem in scores.problems.items())

@@ -46,7 +46,7 @@ def find_drivers(
         if len(found) < 2:
             break
         given.append(max(found, key=lambda at: drivers[at].strength))
-        within = find_residuals(window, given)
+        within = find_residuals(window, given, residuals.overall)
         again, _ = _test_all(window, within, Contrasts(window, within), positions)
         for at in (at for at in positions if at not in given and again[at].p_value > drivers[at].p_value):
             drivers[at] = replace(

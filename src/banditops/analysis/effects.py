@@ -147,13 +147,14 @@ class Effects:
             variance = grow().predict_var(inputs)[:, 0, 0] * error**2
             forest = grow(inference=False, max_samples=1.0, min_impurity_decrease=SMALLEST_SPLIT)
             effect = forest.predict(inputs)[:, 0] * error
-        effect = effect + residuals.arm_means[arm] - residuals.arm_means[baseline]
+        effect = effect + residuals.overall.arm_means[0, arm] - residuals.overall.arm_means[0, baseline]
         margin = -ndtri(TAIL) * np.sqrt(
             variance + (UNSEEN * error) ** 2 * bool(self._window.encoder.features)
         )
         # Requests that could never get one of the two may have any effect.
+        lacks = self._window.support.lacking(self._window.weights)
         lacking = sum(
-            rows[cells] @ self._window.support.lacking(cells)[:, [arm, baseline]].any(axis=1)
+            rows[cells] @ lacks(cells)[:, [arm, baseline]].any(axis=1)
             for cells, *_ in self._contexts.chunks()
         )
         return (

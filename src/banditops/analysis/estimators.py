@@ -16,7 +16,7 @@ from banditops.analysis.intervals import (
     robust_interval,
 )
 from banditops.analysis.moments import MODEL, TERMS, UQ, UR, Moments, R, U
-from banditops.analysis.window import Propensity
+from banditops.analysis.weights import Propensity
 from banditops.arrays import Floats
 
 UNIT = np.eye(len(TERMS))

@@ -1,19 +1,19 @@
 """Off-policy evaluation: what each candidate would have earned on the logged requests."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from banditops.analysis.candidates import Broken, Candidate, Single, needed_detail, spell_out
-from banditops.analysis.estimators import Evidence
-from banditops.analysis.fixed import FixedPolicies
-from banditops.analysis.learned import bandit_policy, greedy_policy
+from banditops.analysis.estimators import TAIL, Evidence
+from banditops.analysis.fixed import function_policy, rule_policy, shares_policy, table_policy
+from banditops.analysis.learned import LearnedPolicies
 from banditops.analysis.policies import Policy
 from banditops.analysis.policy_tree import tree_policy
-from banditops.analysis.preparation import prepare
-from banditops.analysis.scoring import Scores, estimate_row, score_policies, weighted_rows
+from banditops.analysis.preparation import prepare_frame
+from banditops.analysis.scoring import Scores, estimate_row, known, score_policies, weighted_rows
 from banditops.analysis.verdicts import judge, not_evaluated
 from banditops.analysis.window import Window
 from banditops.errors import CandidateError
@@ -26,11 +26,14 @@ from banditops.models.settings import PropensityModel
 if TYPE_CHECKING:
     from banditops.logs.frame import Logs
 
+LAST_DAY = "production"  # a name that no candidate can have, for `uniform` on the window's last day
+
 
 @dataclass(frozen=True)
 class Evaluation:
     values: pd.DataFrame  # the rows of `policy_value`
     verdicts: pd.DataFrame  # the rows of `policy_verdict`
+    gains: pd.DataFrame  # the rows of `bandit_gain`
     errors: Mapping[str, str]  # why a candidate could not be evaluated
     health: tuple[Check, ...]
 
@@ -52,28 +55,30 @@ def evaluate(
     for name, candidate in singles.items():
         if callable(candidate):
             singles[name] = lambda contexts, function=candidate: function(logs.as_given(contexts))
-    window = prepare(logs.counts, needed_detail(singles.values(), logs.features), propensity_model)
+    window = prepare_frame(logs, needed_detail(singles.values(), logs.features), propensity_model)
     return evaluate_window(window, singles, Bandit(window.counts.arms, logs.features) if suggest else None)
 
 
 def evaluate_window(window: Window, candidates: Mapping[str, Single], current: Bandit | None) -> Evaluation:
     """Given the `current` bandit, also suggests candidates."""
-    counts, fixed = window.counts, FixedPolicies(window.counts)
+    counts, learned = window.counts, LearnedPolicies(window.counts)
     candidates = {"uniform": dict.fromkeys(counts.arms, 1 / len(counts.arms)), **candidates}
     policies: dict[str, Policy] = {}
     problems: dict[str, str] = {}
     for name, candidate in candidates.items():
         try:
-            policies[name] = _as_policy(candidate, counts, fixed)
+            policies[name] = _as_policy(candidate, counts, learned)
         except CandidateError as error:
             problems[name] = str(error)
     if current is not None and len(counts.arms) > 1 and 0 < window.early.mean() < 1:
         # A user's candidate of the same name takes the place of a suggestion.
         if "greedy" not in candidates:
-            policies["greedy"] = greedy_policy(counts, current)
+            policies["greedy"] = learned.greedy(current)
         if "policy_tree" not in candidates:
-            policies["policy_tree"] = tree_policy(window, fixed)
-    scores, failures = score_policies(window, policies)
+            policies["policy_tree"] = tree_policy(window)
+    last_day = replace(policies["uniform"], scope=lambda counts: counts.day == counts.days - 1)
+    scores, failures = score_policies(window, policies | ({LAST_DAY: last_day} if counts.days > 1 else {}))
+    gains = _gains(counts, scores.pop(LAST_DAY, scores["uniform"]), scores["uniform"])
     errors = {
         name: text if text.endswith("?") else f"{text}." for name, text in (problems | failures).items()
     }
@@ -84,38 +89,39 @@ def evaluate_window(window: Window, candidates: Mapping[str, Single], current: B
         if name in errors:
             verdicts.append({"policy": name, **not_evaluated(errors[name]), "rule": None})
             continue
-        policy, about = policies[name], {"policy": name}
-        if policy.scope is not None:
-            about["window_start"] = window.first_day(policy.scope)
+        moments = scores[name]["estimated"].moments
+        about = {"policy": name, "window_start": counts.dates[moments.first_day]}
         values += [about | row for row in _rows(scores[name])]
         assumed = not window.audit.sound.all()
         verdicts.append(
             about
             | judge(scores[name]["estimated"], len(scores), assumed, counts.are_clicks)
-            | {"rule": policy.rule}
+            | {"rule": policies[name].rule}
+            | known(truth=moments.truth - moments.true_production)
         )
     return Evaluation(
         window.dated(pd.DataFrame(values)),
         window.dated(pd.DataFrame(verdicts).astype({"rct_requests": "Int64", "rule": "string"})),
+        window.dated(gains),
         errors,
         (window.check, _check_candidates(len(scores), errors)),
     )
 
 
-def _as_policy(candidate: Single, counts: Counts, fixed: FixedPolicies) -> Policy:
+def _as_policy(candidate: Single, counts: Counts, learned: LearnedPolicies) -> Policy:
     match candidate:
         case str():
-            return fixed.rule(candidate)
+            return rule_policy(candidate)
         case Mapping():
-            return fixed.shares(candidate)
+            return shares_policy(candidate)
         case Choices():
-            return fixed.table(candidate)
+            return table_policy(candidate, counts)
         case Bandit():
-            return bandit_policy(counts, candidate)
+            return learned.bandit(candidate)
         case Broken():
             raise CandidateError(candidate.cause)
     if callable(candidate):
-        return fixed.function(candidate)
+        return function_policy(candidate)
     raise CandidateError(
         f"a {type(candidate).__name__} is not a rule, arm shares, a function, a DataFrame, a Bandit or a Grid"
     )
@@ -129,7 +135,41 @@ def _rows(scores: Scores) -> Iterator[dict[str, Any]]:
 def _production_row(everything: Evidence) -> dict[str, Any]:
     value, (lower, upper) = everything.production()
     estimate = {"estimate": value, "ci_lower": lower, "ci_upper": upper}
-    return estimate_row(everything, "naive") | {"headline": True, **estimate}
+    return (
+        estimate_row(everything, "naive")
+        | {"headline": True, **estimate}
+        | known(truth=everything.moments.true_production)
+    )
+
+
+def _gains(counts: Counts, last_day: Scores, window: Scores) -> pd.DataFrame:
+    """What production earned beyond `uniform`, whose scores these are."""
+    rows = []
+    for span, scores in (("day", last_day), ("window", window)):
+        evidence = scores["estimated"]
+        moments, (ctr, interval), (lift, (lower, upper)) = (
+            evidence.moments,
+            evidence.production(),
+            evidence.lift(TAIL),
+        )
+        rows.append(
+            {
+                "window_start": counts.dates[moments.first_day],
+                "span": span,
+                "impressions": round(moments.rows),
+            }
+            | {"ctr": ctr, "ctr_lower": interval.lower, "ctr_upper": interval.upper}
+            | {
+                "gain": -lift * moments.rows,
+                "gain_lower": -upper * moments.rows,
+                "gain_upper": -lower * moments.rows,
+            }
+            | known(
+                true_ctr=moments.true_production,
+                true_gain=(moments.true_production - moments.truth) * moments.rows,
+            )
+        )
+    return pd.DataFrame(rows)
 
 
 def _check_candidates(evaluated: int, errors: Mapping[str, str]) -> Check:

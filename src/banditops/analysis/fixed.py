@@ -7,85 +7,100 @@ import numpy as np
 import pandas as pd
 
 from banditops.analysis.candidates import Function
-from banditops.analysis.policies import Past, Policy
-from banditops.arrays import Floats, Integers
+from banditops.analysis.policies import Decide, Policy
+from banditops.arrays import Floats, Integers, Mask
 from banditops.errors import CandidateError, listing
 from banditops.logs.choices import Choices
-from banditops.logs.contexts import ContextTable
 from banditops.logs.counts import Counts, positions
 from banditops.models.encoding import label
 
 SUM_TOLERANCE = 1e-6
 
 
-class FixedPolicies:
-    def __init__(self, counts: Counts) -> None:
-        self._counts, self._table = counts, ContextTable(counts)
-
-    def rule(self, text: str) -> Policy:
-        counts = self._counts
-        arm, index = self._table.positions(text, counts.arms), self._table.distinct[1]
+def rule_policy(text: str) -> Policy:
+    def on(counts: Counts) -> Decide:
+        arm = counts.table.positions(text, counts.arms)
         if (arm < 0).any():
-            require_logged(counts, self._table.answers(text))
-            missing = counts["n"][arm[index] < 0].sum()
-            raise CandidateError(
-                f"the rule gives no arm for {missing:,.0f} requests. Does it lack an `else`?"
-            )
-        return Policy(lambda _, cells: arm[index[cells]], rule=text)
+            require_logged(counts, counts.table.answers(text))
+            missing = f"{'at least ' * bool(counts.larger)}{counts['n'][arm < 0].sum():,.0f}"
+            raise CandidateError(f"the rule gives no arm for {missing} requests. Does it lack an `else`?")
+        return lambda _, cells: arm[cells]
 
-    def shares(self, shares: Mapping[str, float]) -> Policy:
-        chances = as_probabilities(self._counts, pd.DataFrame([dict(shares)]))
-        return Policy(lambda _, cells: np.broadcast_to(chances, (len(cells), chances.shape[1])))
+    return Policy(on, rule=text)
 
-    def function(self, function: Function) -> Policy:
-        contexts, index = self._table.distinct
-        # Candidates are written for plain text, whatever type the events had.
-        contexts = contexts.astype(dict.fromkeys(contexts.select_dtypes("category"), object))
-        if contexts["slot"].isna().all():
+
+def shares_policy(shares: Mapping[str, float]) -> Policy:
+    def on(counts: Counts) -> Decide:
+        chances = as_probabilities(counts, pd.DataFrame([dict(shares)]))
+        return lambda _, cells: np.broadcast_to(chances, (len(cells), chances.shape[1]))
+
+    return Policy(on)
+
+
+def function_policy(function: Function) -> Policy:
+    def on(counts: Counts) -> Decide:
+        contexts, index = counts.table.distinct
+        if not counts.slots:
             contexts = contexts.drop(columns="slot")
+        # Candidates are written for plain text, whatever type the events had.
+        plain = dict.fromkeys(contexts.select_dtypes("category"), object)
 
-        def decide(_: Past, cells: Integers) -> Floats:
+        def decide(_: int, cells: Integers) -> Floats:
             found_at, found = pd.factorize(index[cells])
-            try:
-                table = function(contexts.iloc[found].reset_index(drop=True))
-            except CandidateError:
-                raise
-            except (Exception, SystemExit) as error:  # the user's code: its failure is this candidate's alone
-                raise CandidateError(f"the function raised {error!r}") from error
-            if not isinstance(table, pd.DataFrame) or len(table) != len(found):
-                raise CandidateError(
-                    "the function must return a DataFrame, one row a context and one column an arm"
-                )
-            labels = table.index
-            if pd.api.types.is_integer_dtype(labels) and labels.sort_values().equals(
-                pd.RangeIndex(len(found))
-            ):
-                table = table.sort_index()  # a groupby or a sort moves rows but keeps their labels
-            return as_probabilities(self._counts, table)[found_at]
+            table = _call(function, contexts.iloc[found].reset_index(drop=True).astype(plain))
+            return as_probabilities(counts, table)[found_at]
 
-        return Policy(decide)
+        return decide
 
-    def table(self, choices: Choices) -> Policy:
-        """Scored on the days that it covers. A gap within a day could depend on the outcome."""
-        counts, columns = self._counts, list(choices.columns.values())
-        if columns[0] not in counts.cells:
-            raise CandidateError("its table changed during the run, and the next run will read it")
-        covered = counts.cells[columns].notna().any(axis=1).to_numpy()
-        scope = np.isin(counts.day, counts.day[covered])
-        if not covered.any() or not covered[scope].all():
-            day = counts.cells["day"][~covered & (scope | ~covered.any())].max()
-            missing = counts["n"][~covered & (scope | ~covered.any())].sum()
+    return Policy(on)
+
+
+def _call(function: Function, contexts: pd.DataFrame) -> pd.DataFrame:
+    rows = pd.RangeIndex(len(contexts))
+    try:
+        table = function(contexts)
+    except CandidateError:
+        raise
+    except (Exception, SystemExit) as error:  # the user's code: its failure is this candidate's alone
+        raise CandidateError(f"the function raised {error!r}") from error
+    if not isinstance(table, pd.DataFrame) or len(table) != len(rows):
+        raise CandidateError("the function must return a DataFrame, one row a context and one column an arm")
+    if pd.api.types.is_integer_dtype(table.index) and table.index.sort_values().equals(rows):
+        return table.sort_index()  # a groupby or a sort moves rows but keeps their labels
+    return table
+
+
+def table_policy(choices: Choices, known: Counts) -> Policy:
+    """Scored on the days that it covers among those `known`. A gap in a day could depend on the outcome."""
+    columns, arms, keys = list(choices.columns.values()), choices.arms, choices.keys
+    if columns[0] not in known.cells:
+        raise CandidateError("its table changed during the run, and the next run will read it")
+
+    def covered(counts: Counts) -> Mask:
+        return counts.cells[columns].notna().any(axis=1).to_numpy()
+
+    days = np.unique(known.day[covered(known)]) if covered(known).any() else np.arange(known.days)
+
+    def scope(counts: Counts) -> Mask:
+        return np.isin(counts.day, days)
+
+    def on(counts: Counts) -> Decide:
+        if (gaps := scope(counts) & ~covered(counts)).any():
+            day = counts.cells["day"][gaps].max()
             where = "" if pd.isna(day) else f", the last on {day:%Y-%m-%d}"
             raise CandidateError(
-                f"its table has no choice for {missing:,.0f} requests{where}. It must cover whole days, "
-                f"matched by {listing(choices.keys)}"
+                f"its table has no choice for {'at least ' * bool(counts.larger)}"
+                f"{counts['n'][gaps].sum():,.0f} requests{where}. It must cover whole days, "
+                f"matched by {listing(keys)}"
             )
-        if choices.arms is None:
+        if arms is None:
             require_logged(counts, list(counts.cells[columns[0]].dropna().unique()))
             arm = positions(counts.cells[columns[0]], counts.arms)
-            return Policy(lambda _, cells: arm[cells], scope.take)
-        table = counts.cells[columns].set_axis(choices.arms, axis=1).fillna(0.0)
-        return Policy(lambda _, cells: as_probabilities(counts, table.iloc[cells]), scope.take)
+            return lambda _, cells: arm[cells]
+        table = counts.cells[columns].set_axis(arms, axis=1).fillna(0.0)
+        return lambda _, cells: as_probabilities(counts, table.iloc[cells])
+
+    return Policy(on, scope)
 
 
 def as_probabilities(counts: Counts, table: pd.DataFrame) -> Floats:

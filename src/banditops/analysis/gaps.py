@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from banditops.analysis.arms import EVERYONE
-from banditops.analysis.groups import Grouping
+from banditops.analysis.forecasts import periods
+from banditops.analysis.survey import ROWS, SHOWN
 from banditops.analysis.window import Window
 from banditops.models.sampling import keep_rewarded
 
@@ -21,14 +22,16 @@ def explain_gaps(window: Window, ctr: pd.DataFrame) -> pd.DataFrame:
     design = encoder.design(contexts.codes[contexts.index[cells]])
     weighted = design.T * weight * counts["n"][cells] / counts["n"].sum()
     effects = np.linalg.solve(
-        weighted @ design + 1e-6 * np.eye(encoder.width), weighted @ window.hindsight(cells)
+        weighted @ design + 1e-6 * np.eye(encoder.width),
+        weighted @ window.hindsight.rewards(counts, cells, window.period[cells]),
     )
     parts = pd.DataFrame(index=pd.Index(counts.arms, name="arm"))
     for at, feature in enumerate(encoder.features):
-        grouping = Grouping(
-            counts, (feature.name,), slice(None), contexts.codes[contexts.index, at], feature.size
-        )
-        shown, eligible = grouping.totals(counts["n"]).sum(axis=0), grouping.rows().sum(axis=0)
+        if at < len(window.encoder.features):
+            table = window.survey.tables[at + 1].sum(axis=1)
+        else:
+            table = np.eye(feature.size)[periods(counts)].T @ window.survey.tables[0][:, :, 0]
+        shown, eligible = table[SHOWN], table[ROWS]
         surplus = shown / shown.sum(axis=0) - eligible / eligible.sum(axis=0)
         parts[feature.name] = (surplus * effects[encoder.owner == at + 1]).sum(axis=0)
 

@@ -10,11 +10,10 @@ from banditops.analysis.arms import ArmScores
 from banditops.analysis.conditions import partition
 from banditops.analysis.contrasts import PAIRED_LEVELS, Contrasts
 from banditops.analysis.drivers import Driver, find_drivers
+from banditops.analysis.policies import meeting
 from banditops.analysis.residuals import FEWEST_ARM_CLICKS, find_residuals
-from banditops.analysis.window import Window
-from banditops.arrays import Mask
+from banditops.analysis.window import Scope, Window
 from banditops.errors import listing
-from banditops.logs.contexts import ContextTable
 
 FEWEST_CLICKS = 40
 FEW_VALUES = 12
@@ -31,18 +30,18 @@ class Discovery:
 
     untested: dict[str, str]  # why
     drivers: dict[str, Driver] = field(default_factory=dict)
-    segments: dict[str, dict[str, Mask]] = field(default_factory=dict)  # each condition's cells
+    segments: dict[str, dict[str, Scope]] = field(default_factory=dict)  # by their conditions
     calibration: float = np.nan
     patchy: list[str] = field(default_factory=list)  # arms that part of the traffic never gets
 
     @property
-    def all_segments(self) -> dict[str, Mask]:
+    def all_segments(self) -> dict[str, Scope]:
         return {
-            condition: cells for segments in self.segments.values() for condition, cells in segments.items()
+            condition: scope for segments in self.segments.values() for condition, scope in segments.items()
         }
 
 
-def discover(window: Window, table: ContextTable) -> Discovery:
+def discover(window: Window) -> Discovery:
     counts = window.counts
     varying = {
         each.name: at for at, each in enumerate(window.encoder.features) if each.name in counts.features
@@ -64,7 +63,7 @@ def discover(window: Window, table: ContextTable) -> Discovery:
     contrasts = Contrasts(window, residuals)
     drivers, calibration = find_drivers(window, residuals, contrasts, list(varying.values()))
     segments = {
-        name: _segments(window, table, contrasts, at, drivers[at].partner)
+        name: _segments(window, contrasts, at, drivers[at].partner)
         for name, at in varying.items()
         if drivers[at].confirmed
     }
@@ -113,9 +112,7 @@ def _why_unused(window: Window, name: str) -> str:
     return "it hardly varies"
 
 
-def _segments(
-    window: Window, table: ContextTable, contrasts: Contrasts, at: int, partner: int | None
-) -> dict[str, Mask]:
+def _segments(window: Window, contrasts: Contrasts, at: int, partner: int | None) -> dict[str, Scope]:
     """Cut points that were chosen by the earlier half are reported on the later."""
     is_fitted = partner is None and contrasts.is_ordered(at)
 
@@ -129,6 +126,6 @@ def _segments(
         return partition(feature, window.counts.features[feature.name], codes)
 
     sides = [conditions(each) for each in sorted({at, at if partner is None else partner})]
-    cells = {text: table.holds(text) for text in map(" and ".join, product(*sides))}
-    cells = {text: inside & ~window.early if is_fitted else inside for text, inside in cells.items()}
-    return {text: inside for text, inside in cells.items() if inside.any()}
+    within = window.later if is_fitted else None
+    scopes = {text: meeting(text, within) for text in map(" and ".join, product(*sides))}
+    return {text: scope for text, scope in scopes.items() if scope(window.counts).any()}

@@ -4,6 +4,7 @@ Each request contributes six terms, where u is the policy's chance of the shown 
 q the reward model's prediction for that arm, and r the reward.
 """
 
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,12 +20,14 @@ class Batch:
     """Some cells, as every policy sees them. The first kind of weight is always 1."""
 
     shown: Integers
+    day: Integers
     sums: Floats  # of weight**(1 + j) * reward**k, by cell, kind of weight, j and k
     largest: Floats  # weight, by cell and kind
     predicted: Floats  # q
     room: Floats  # how far the reward could be above q and below it
     noise: Floats  # the reward's variance according to the model
     shared_luck: Floats  # a reward's covariance with the rest of its request
+    truly_earned: Floats  # the shown arm's true reward, which only a simulation knows
 
     def take(self, rows: Integers) -> "Batch":
         return Batch(*(values[rows] for values in vars(self).values()))
@@ -39,12 +42,14 @@ class Moments:
     by_u: Floats
     by_uu: Floats
     largest: Floats  # u, and u times the room above q and below it
+    first_day: int  # of the window's, counted from 0
 
     def __add__(self, other: "Moments") -> "Moments":
         sums = {
             name: getattr(self, name) + getattr(other, name) for name in ("plain", "matched", "by_u", "by_uu")
         }
-        return Moments(**sums, largest=np.maximum(self.largest, other.largest))
+        largest, first_day = np.maximum(self.largest, other.largest), min(self.first_day, other.first_day)
+        return Moments(**sums, largest=largest, first_day=first_day)
 
     @cached_property
     def products(self) -> Floats:
@@ -91,6 +96,15 @@ class Moments:
     def deferred(self) -> float:
         return float(self.plain[5, 0]) / self.rows
 
+    @property
+    def truth(self) -> float:
+        """The policy's true value in a simulation, and otherwise not a number."""
+        return float(self.plain[7, 0]) / self.rows
+
+    @property
+    def true_production(self) -> float:
+        return float(self.plain[8, 0]) / self.rows
+
     @cached_property
     def means(self) -> Floats:
         return self.products[ONE] / self.rows
@@ -126,15 +140,18 @@ class Tally:
     """One policy's sums under every kind of weight, as two matrix products a batch."""
 
     def __init__(self, kinds: int) -> None:
-        self._plain = np.zeros((8, 3))
+        self._plain = np.zeros((10, 3))
         self._matched = np.zeros((10, kinds, 2, 3))
         self._largest = np.zeros((kinds, 3))
+        self._first_day = sys.maxsize
 
     def add(self, batch: Batch, chance: Floats, outlook: Floats, deferred: Mask) -> None:
         """In the cells `deferred` the policy does as production did, so u is 1."""
-        model, hindsight, lacking = outlook
-        plain = [np.ones(len(model)), model, model**2, hindsight, lacking, deferred]
-        self._plain += np.stack([*plain, batch.shared_luck, batch.noise]) @ batch.sums[:, 0, 0]
+        model, hindsight, lacking, *truth = outlook
+        plain = [np.ones(len(model)), model, model**2, hindsight, lacking, deferred, batch.shared_luck]
+        plain += [truth[0] if truth else batch.truly_earned, batch.truly_earned, batch.noise]
+        self._plain += np.stack(plain) @ batch.sums[:, 0, 0]
+        self._first_day = min(self._first_day, int(batch.day.min()))
 
         # Terms with u are zero wherever the policy would not have shown the logged arm.
         at = np.flatnonzero(chance)
@@ -147,10 +164,16 @@ class Tally:
         sizes = np.ascontiguousarray(largest.T)[:, None] * (c * np.vstack([c > 0, batch.room[at].T]))
         self._largest = np.maximum(self._largest, sizes.max(axis=2, initial=0.0))
 
+    def merge(self, other: "Tally") -> None:
+        self._plain += other._plain
+        self._matched += other._matched
+        self._largest = np.maximum(self._largest, other._largest)
+        self._first_day = min(self._first_day, other._first_day)
+
     @property
     def rows(self) -> float:
         return float(self._plain[0, 0])
 
     def moments(self, kind: int) -> Moments:
-        sums = self._matched
-        return Moments(self._plain, sums[0, 0, 0], sums[1:6, kind, 0], sums[6:, kind, 1], self._largest[kind])
+        matched, by_u, by_uu = self._matched[0, 0, 0], self._matched[1:6, kind, 0], self._matched[6:, kind, 1]
+        return Moments(self._plain, matched, by_u, by_uu, self._largest[kind], self._first_day)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from banditops.analysis.survey import SHOWN
 from banditops.analysis.window import Window
 from banditops.arrays import Floats
 from banditops.errors import listing
@@ -16,7 +17,7 @@ MOST_DRIFT = 0.15  # the share of requests whose level would have to change, bey
 
 def daily_checks(window: Window) -> list[Check]:
     """A day is compared with the range of the earlier ones, so that a weekend is unusual only once."""
-    counts = window.counts
+    counts = window.counts.whole
     if counts.days < 2:
         return []
     rows, reward, squares = (
@@ -53,7 +54,7 @@ def _ctr(rows: Floats, reward: Floats, squares: Floats) -> Check:
 
 
 def _missing_days(window: Window) -> Check:
-    days = pd.DatetimeIndex(window.counts.cells["day"].unique())
+    days = window.counts.dates
     missing = pd.date_range(days.min(), days.max()).difference(days).strftime("%Y-%m-%d")
     message = (
         f"The window has no events on {listing(missing)}." if len(missing) else "The window has every day."
@@ -62,9 +63,8 @@ def _missing_days(window: Window) -> Check:
 
 
 def _arms(window: Window) -> Check:
-    counts = window.counts
-    shown = _by_day(window, counts.arm, len(counts.arms))
-    arms, now, before = np.array(counts.arms), shown[-1], shown[-2]
+    shown = window.survey.tables[0][SHOWN, :, 0]
+    arms, now, before = np.array(window.counts.arms), shown[-1], shown[-2]
     # An arm that was rare yesterday may be absent by chance.
     expected = before / before.sum() * now.sum()
     changes = {
@@ -77,10 +77,8 @@ def _arms(window: Window) -> Check:
 
 def _drift(window: Window) -> Check:
     drifted = []
-    for at, feature in enumerate(window.encoder.features):
-        rows = _by_day(window, window.contexts.codes[window.contexts.index, at], feature.size)[
-            -USUAL_DAYS - 1 :
-        ]
+    for feature, table in zip(window.encoder.features, window.survey.tables[1:], strict=True):
+        rows = table[SHOWN, -USUAL_DAYS - 1 :].sum(axis=2)
         totals = rows.sum(axis=1)
         shares = rows / totals[:, None]
         noise = np.sqrt((feature.size + ERRORS**2) * (1 / totals[-1] + 1 / totals[:-1])) / 2
@@ -88,8 +86,3 @@ def _drift(window: Window) -> Check:
             drifted.append(repr(feature.name) + " (now always missing)" * bool(shares[-1, -1] == 1))
     message = f"Unlike on any recent day: {', '.join(drifted)}." if drifted else "The features are as usual."
     return _verdict("feature_drift", bool(drifted), message)
-
-
-def _by_day(window: Window, codes: np.ndarray, size: int) -> Floats:
-    counts = window.counts
-    return np.bincount(counts.day * size + codes, counts["n"], counts.days * size).reshape(-1, size)

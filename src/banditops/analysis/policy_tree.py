@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from banditops.analysis.conditions import at_most, equal_to
-from banditops.analysis.fixed import FixedPolicies
+from banditops.analysis.fixed import rule_policy
 from banditops.analysis.policies import Policy
-from banditops.analysis.window import ESTIMATED, Window
+from banditops.analysis.weights import ESTIMATED
+from banditops.analysis.window import Window
 from banditops.arrays import Floats, Integers
 from banditops.database import literal
 from banditops.models.sampling import keep_rewarded
@@ -21,8 +22,8 @@ SMALLEST_LEAF = 0.02
 LARGEST_WEIGHT = 3
 
 
-def tree_policy(window: Window, fixed: FixedPolicies) -> Policy:
-    return replace(fixed.rule(_grow(window)), scope=lambda cells: ~window.early[cells], learned=True)
+def tree_policy(window: Window) -> Policy:
+    return replace(rule_policy(_grow(window)), scope=window.later, learned=True)
 
 
 def _grow(window: Window) -> str:
@@ -79,7 +80,7 @@ def _leaf(window: Window, values: Floats) -> str:
     ranked = [literal(counts.arms[arm]) for arm in np.argsort(-values, kind="stable")]
     if not counts.has_slots:
         return ranked[0]
-    later = enumerate(counts.slot_ranks[0][1:], start=1)
+    later = enumerate(counts.slots[1:], start=1)
     choices = " ".join(f"when {literal(slot)} then {ranked[rank % len(ranked)]}" for rank, slot in later)
     return f"case slot {choices} else {ranked[0]} end"
 
@@ -97,7 +98,8 @@ def _scores(window: Window) -> tuple[Integers, Floats, Floats, float]:
     codes, shown = window.contexts.codes[found[kept]], counts.arm[cells]
     scores = window.fit_rewards(window.early).rewards(codes)
     n, r, rr, predicted = counts["n"][cells], counts["r"][cells], counts["rr"][cells], scores[context, shown]
-    clipped = np.minimum(window.weights(cells)[0][:, ESTIMATED, 0, 0] / n, LARGEST_WEIGHT * arms)
+    clipped = np.minimum(window.weights.of(cells)[0][:, ESTIMATED, 0, 0] / n, LARGEST_WEIGHT * arms)
     np.add.at(scores, (context, shown), clipped * (r - n * predicted) / rows[kept][context])
-    squares = (weight[context] * clipped) ** 2 @ (rr - 2 * predicted * r + n * predicted**2)
+    errors = counts.stands_for[cells] * (rr - 2 * predicted * r + n * predicted**2)
+    squares = (weight[context] * clipped) ** 2 @ errors
     return codes, scores, weight * rows[kept], float(np.sqrt(2 * max(squares, 0) / arms) / rows.sum())

@@ -6,13 +6,15 @@ fits one of the three, so it counts only if none fits.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from banditops.analysis.window import ESTIMATED, Window
+from banditops.analysis.weights import ESTIMATED
+from banditops.analysis.window import Window
 from banditops.arrays import Floats, Integers
 from banditops.models.encoding import distinct_rows
 from banditops.models.rewards import dispersion
@@ -28,13 +30,13 @@ class Residuals:
 
     totals: Floats  # weighted residuals, by account and cell
     variances: Floats  # of those
-    weights: Floats  # each cell's sum of them, and of their squares
+    weights: Floats  # each cell's sum of them, and its variance
     stratum: Integers  # of each cell
     precision: Floats  # by stratum and arm: about its usual propensity there, or 0
     clicks: Floats  # for each arm, the equally weighted clicks that would tell as much
-    arm_means: Floats
+    overall: "Account"
 
-    @property
+    @cached_property
     def compared(self) -> Floats:
         """The precision, without the arms whose few clicks would only add noise."""
         precision = self.precision * (self.clicks >= FEWEST_ARM_CLICKS)
@@ -50,12 +52,12 @@ class Account(NamedTuple):
     arm_means: Floats  # by level and arm
 
 
-def find_residuals(window: Window, given: Sequence[int] = ()) -> Residuals:
+def find_residuals(window: Window, given: Sequence[int] = (), overall: Account | None = None) -> Residuals:
     """`given` features of the encoder are known to change how the arms compare, and may go on doing so."""
     counts, (low, high), spread = window.counts, window.counts.reward_range, dispersion(window.counts)
     size, arms, rows = len(counts.cells), len(counts.arms), counts["n"]
     shares = np.bincount(counts.arm, rows) / rows.sum()
-    overall = _overall(window, shares)
+    overall = overall or _overall(window, shares)
     zero = 0.0 if overall.arm_means.min() > 0 else low
     base, by_odds, level, arm_means = _within(window, overall, given, shares, zero) if given else overall
     usual = (arm_means @ shares)[:, None]
@@ -78,7 +80,7 @@ def find_residuals(window: Window, given: Sequence[int] = ()) -> Residuals:
 
     (totals, variances), (weights, squared_weights) = np.empty((2, *means.shape)), np.empty((2, size))
     for cells, *_ in window.contexts.chunks():
-        (w, wr, _), (ww, wwr, wwrr) = np.moveaxis(window.weights(cells)[0][:, ESTIMATED], 0, -1)
+        (w, wr, _), (ww, wwr, wwrr) = np.moveaxis(window.weights.of(cells)[0][:, ESTIMATED], 0, -1)
         mean, rate = means[:, cells], by_odds[cells]
         seen, expected = wwrr - 2 * mean * wwr + mean**2 * ww, spread * ww * (rate - low) * (high - rate)
         # For rare clicks this mix has the normal's tails, as in Cressie and Read's statistic. The model
@@ -88,6 +90,9 @@ def find_residuals(window: Window, given: Sequence[int] = ()) -> Residuals:
         totals[:, cells] = (wr - mean * w) / slope
         variances[:, cells] = (trust * expected + (1 - trust) * seen) / slope**2
         weights[cells], squared_weights[cells] = w, ww
+    # Which cells a sample drew is chance too.
+    left_out = 1 - 1 / counts.stands_for
+    variances += left_out * totals**2
 
     sets, eligible = counts.eligibility
     slot, slots = pd.factorize(counts.cells["slot"], use_na_sentinel=False)
@@ -105,11 +110,11 @@ def find_residuals(window: Window, given: Sequence[int] = ()) -> Residuals:
     return Residuals(
         totals,
         variances,
-        np.array([weights, squared_weights]),
+        np.array([weights, squared_weights + left_out * weights**2]),
         stratum,
         precision,
         clicks,
-        overall.arm_means[0],
+        overall,
     )
 
 
@@ -132,7 +137,7 @@ def _within(window: Window, overall: Account, given: Sequence[int], shares: Floa
     base, rows = overall.base - zero, np.bincount(level, counts["n"])
     sums = np.zeros((4, len(rows) * arms))
     for cells, *_ in window.contexts.chunks():
-        (w, wr, _), (ww, _, _) = np.moveaxis(window.weights(cells)[0][:, ESTIMATED], 0, -1)
+        (w, wr, _), (ww, _, _) = np.moveaxis(window.weights.of(cells)[0][:, ESTIMATED], 0, -1)
         place = level[cells] * arms + counts.arm[cells]
         sums += [np.bincount(place, each, sums.shape[1]) for each in (wr - zero * w, w * base[cells], w, ww)]
     seen, expected, weight, squares = sums.reshape(4, -1, arms)

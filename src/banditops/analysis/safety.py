@@ -7,6 +7,7 @@ from banditops.analysis.intervals import difference_interval
 from banditops.analysis.learned import serving_policy
 from banditops.analysis.scoring import score_policies
 from banditops.analysis.window import Window
+from banditops.arrays import Mask
 from banditops.logs.counts import Counts
 from banditops.models.bandit import Bandit
 
@@ -22,21 +23,19 @@ def objection(window: Window, new: Bandit, live: Bandit | None) -> str | None:
     if live is None or not set(live.features) <= set(counts.features):
         return None
     # The new model has seen every day, so a twin stands in for it that has not seen half of the last.
-    unseen = (counts.day == counts.days - 1) & (counts.half == 1)
-    contexts = window.contexts
+    newest = window.shards[-1]()
+    unseen, contexts = _unseen(newest), newest.codes(window.encoder)
     drawn = np.random.default_rng(0).random(len(contexts.codes)) * unseen.sum() < MOST_TESTED_CELLS
     # The scorer needs halves of its own, and they must not depend on the arm.
-    cells = counts.cells.assign(fold=(counts["fold"].astype(int) // 2 + contexts.index) % 2)
+    cells = newest.cells.assign(fold=(newest["fold"].astype(int) // 2 + contexts.index) % 2)
     cells = cells[unseen & drawn[contexts.index]].reset_index(drop=True)
     if len(cells) < 2:
         return None
     test = Window(Counts(cells, counts.features))
-    bandits = {"twin": Bandit(**new.settings).fit(counts, ~unseen), "live": live}
+    bandits = {"twin": Bandit(**new.settings).fit(counts, ~_unseen(counts)), "live": live}
     if not all(set(bandit.arms) & set(test.counts.arms) for bandit in bandits.values()):
         return None
-    scores, _ = score_policies(
-        test, {name: serving_policy(test.counts, each) for name, each in bandits.items()}
-    )
+    scores, _ = score_policies(test, {name: serving_policy(each) for name, each in bandits.items()})
     twin, old = (scores[name]["estimated"].centred_interval(TAIL) for name in bandits)
     if difference_interval(*twin, *old).upper >= 0:
         return None
@@ -46,11 +45,15 @@ def objection(window: Window, new: Bandit, live: Bandit | None) -> str | None:
     )
 
 
+def _unseen(counts: Counts) -> Mask:
+    return (counts.day == counts.days - 1) & (counts.half == 1)
+
+
 def version_rows(window: Window, bandit: Bandit, published: bool) -> pd.DataFrame:
     """The rows of `model_versions`: the share of the last day's requests that each arm would get."""
     counts = window.counts
     last = np.flatnonzero(counts.day == counts.days - 1)
     cells = last[:: len(last) // MOST_CELLS + 1]
     shares = np.average(bandit.probabilities(counts.contexts.iloc[cells]), axis=0, weights=counts["n"][cells])
-    about = {"version": bandit.version, "policy": bandit.policy, "impressions": int(counts["n"].sum())}
+    about = {"version": bandit.version, "policy": bandit.policy, "impressions": int(counts.whole["n"].sum())}
     return window.dated(pd.DataFrame(about | {"published": published, "arm": bandit.arms, "share": shares}))

@@ -1,71 +1,115 @@
-"""Scores policies against a window's cells, in chunks of bounded size."""
+"""Scores policies against every cell of a window, a shard at a time and in chunks of bounded size."""
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from banditops.analysis.estimators import HEADLINE, Evidence
+from banditops.analysis.forecasts import Hindsight, periods, splits
 from banditops.analysis.intervals import Interval
 from banditops.analysis.moments import Batch, Tally
-from banditops.analysis.policies import Past, Policy
-from banditops.analysis.window import KINDS, Propensity, Window
+from banditops.analysis.policies import Decide, Policy
+from banditops.analysis.support import Support
+from banditops.analysis.weights import KINDS, Propensity, Weigher
+from banditops.analysis.window import Scope, Truth, Window
 from banditops.arrays import Floats, Integers, Mask
 from banditops.errors import CandidateError
-from banditops.models.rewards import dispersion
+from banditops.logs.counts import Counts
+from banditops.logs.shards import Shard
+from banditops.models.rewards import RewardModel, dispersion
 
 Name = TypeVar("Name", bound=Hashable)
 Scores = dict[Propensity, Evidence]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """All that has been learned of a window. With it, any machine can score any shard."""
+
+    weigher: Weigher
+    support: Support
+    forecasts: Sequence[RewardModel]
+    hindsight: Hindsight
+    truth: Truth | None
+
+    def batches(self, counts: Counts) -> Iterator[tuple[int, Integers, Batch, Floats]]:
+        """With each cell and arm's outlook: its reward by the past, by hindsight, and its lack of support.
+
+        In a simulation, its true reward is a fourth layer.
+        """
+        weights, period = self.weigher.weigh(counts), periods(counts)[counts.day]
+        lacking, contexts = self.support.lacking(weights), counts.codes(self.weigher.encoder)
+        (low, high), spread = counts.reward_range, dispersion(counts)
+        truth = [self.truth(counts)] if self.truth else []
+        for split, (model, (_, present)) in enumerate(zip(self.forecasts, splits(counts), strict=True)):
+            for cells, codes, found_at in contexts.chunks(np.flatnonzero(present)):
+                expected = model.rewards(codes)[found_at]
+                layers = expected, self.hindsight.rewards(counts, cells, period[cells]), lacking(cells)
+                shown = counts.arm[cells]
+                predicted = expected[np.arange(len(cells)), shown]
+                room = np.column_stack([high - predicted, predicted - low])
+                batch = Batch(
+                    shown,
+                    counts.day[cells],
+                    *weights.of(cells),
+                    predicted,
+                    room,
+                    noise=spread * room[:, 0] * room[:, 1],
+                    shared_luck=counts["shared_luck"][cells],
+                    truly_earned=truth[0][cells, shown] if truth else np.full(len(cells), np.nan),
+                )
+                yield split, cells, batch, np.stack([*layers, *(each[cells] for each in truth)])
 
 
 def score_policies(
     window: Window, policies: Mapping[Name, Policy]
 ) -> tuple[dict[Name, Scores], dict[Name, str]]:
     """The evidence on each policy, and why each of the others could not be scored."""
+    scorer = Scorer(window.weigher, window.support, window.forecasts, window.hindsight, window.truth)
     tallies = {name: Tally(len(KINDS)) for name in policies}
     errors: dict[Name, str] = {}
-    by_scope = defaultdict(list)
-    for name, policy in policies.items():
-        by_scope[policy.scope].append(name)
-    for past, cells, batch, outlook in _batches(window):
-        eligible = window.counts.eligible(cells)
-        for scope, names in by_scope.items():
-            rows = np.arange(len(cells)) if scope is None else np.flatnonzero(scope(cells))
-            if len(rows) == 0:
-                continue
-            part, inside = batch if len(rows) == len(cells) else batch.take(rows), cells[rows]
-            for name in (name for name in names if name not in errors):
-                try:
-                    decision = policies[name].decide(past, inside)
-                except CandidateError as error:
-                    errors[name] = str(error)
-                else:
-                    tallies[name].add(part, *_follow(decision, part.shown, rows, eligible, outlook))
+    for tallied, failed in window.spread(partial(score_shard, scorer, policies), window.shards):
+        errors = failed | errors
+        for name, tally in tallied.items():
+            tallies[name].merge(tally)
     scored = (name for name in policies if name not in errors and tallies[name].rows)
     return {name: _scores(window, policies[name], tallies[name]) for name in scored}, errors
 
 
-def _batches(window: Window) -> Iterator[tuple[Past, Integers, Batch, Floats]]:
-    """With each cell and arm's outlook: its reward by the past, by hindsight, and its lack of support."""
-    counts, model = window.counts, None
-    (low, high), spread = counts.reward_range, dispersion(counts)
-    for known, present in window.splits():
-        if not present.any():
-            continue
-        # Starting from the last fit saves steps, if that fit knew nothing that this one may not.
-        model = window.fit_rewards(known, start=model if window.period[present].any() else None)
-        past = Past(window, known)
-        for cells, codes, found_at in window.contexts.chunks(np.flatnonzero(present)):
-            layers = model.rewards(codes)[found_at], window.hindsight(cells), window.support.lacking(cells)
-            shown = counts.arm[cells]
-            predicted = layers[0][np.arange(len(cells)), shown]
-            room = np.column_stack([high - predicted, predicted - low])
-            noise = spread * room[:, 0] * room[:, 1]
-            batch = Batch(shown, *window.weights(cells), predicted, room, noise, counts["shared_luck"][cells])
-            yield past, cells, batch, np.stack(layers)
+def score_shard(
+    scorer: Scorer, policies: Mapping[Name, Policy], shard: Shard
+) -> tuple[dict[Name, Tally], dict[Name, str]]:
+    counts, tallies = shard(), {name: Tally(len(KINDS)) for name in policies}
+    errors: dict[Name, str] = {}
+    covered: dict[Scope | None, Mask] = {None: np.ones(len(counts.cells), dtype=bool)}
+    by_scope: dict[Scope | None, dict[Name, Decide]] = defaultdict(dict)
+    for name, policy in policies.items():
+        try:
+            if policy.scope is not None and policy.scope not in covered:
+                covered[policy.scope] = policy.scope(counts)
+            by_scope[policy.scope][name] = policy.on(counts)
+        except CandidateError as error:
+            errors[name] = str(error)
+    for split, cells, batch, outlook in scorer.batches(counts):
+        eligible = counts.eligible(cells)
+        for scope, deciders in by_scope.items():
+            rows = np.flatnonzero(covered[scope][cells])
+            if len(rows) == 0:
+                continue
+            part, inside = batch if len(rows) == len(cells) else batch.take(rows), cells[rows]
+            for name in (name for name in deciders if name not in errors):
+                try:
+                    decision = deciders[name](split, inside)
+                except CandidateError as error:
+                    errors[name] = str(error)
+                else:
+                    tallies[name].add(part, *_follow(decision, part.shown, rows, eligible, outlook))
+    return tallies, errors
 
 
 def _follow(
@@ -129,4 +173,9 @@ def estimate_row(evidence: Evidence, estimator: str) -> dict[str, Any]:
         "ess": evidence.moments.ess,
         "unsupported": evidence.unsupported,
         "width_change": math.nan,
-    }
+    } | known(truth=evidence.moments.truth)
+
+
+def known(**truths: float) -> dict[str, float]:
+    """Columns that only a simulation has."""
+    return {name: value for name, value in truths.items() if not math.isnan(value)}

@@ -1,32 +1,17 @@
 """Cuts numeric features at round values. A bin's top value stands for it, so `x <= top` stays exact."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from banditops.arrays import Floats
-from banditops.database import Connection, render
-from banditops.errors import NoDataError
 from banditops.logs.columns import Kind
 from banditops.models.encoding import BINS, bin_edges
 
 Bins = Mapping[str, list[float]]  # each bin's top value; the last bin also takes all that is above
 
-SAMPLE_ROWS = 50_000
 MOST_IMBALANCE = 0.15
-
-
-def sample_events(connection: Connection, features: Mapping[str, Kind]) -> tuple[pd.DataFrame, str]:
-    """Some rows of `events`, and the SQL key that picked them, which also decides a row's fold."""
-    [(rows, ids, times)] = connection.execute(render("event_keys")).fetchall()
-    if rows == 0:
-        raise NoDataError("The log has no rows.")
-    # Folds must not depend on the outcome, and should keep the slots of one request together.
-    key = "request_id" if ids == rows else "time" if times >= min(rows / 2, 1000) else "row_number() over ()"
-    query = render("sample_features", features=features, key=key)
-    return connection.execute(query, {"every": math.ceil(rows / SAMPLE_ROWS)}).df(), key
 
 
 def choose_bins(sample: pd.DataFrame, features: Mapping[str, Kind], earlier: Bins) -> dict[str, list[float]]:

@@ -1,6 +1,6 @@
-"""Runs SQL rules on counts, once for each distinct context however many cells share it."""
+"""Runs SQL rules on cells, once for each distinct value of what a rule reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import pandas as pd
@@ -8,41 +8,56 @@ import pandas as pd
 from banditops.arrays import Integers, Mask
 from banditops.database import Connection, connect, render
 from banditops.errors import CandidateError
-from banditops.logs.columns import SQL_TYPES
-from banditops.logs.counts import Counts
+from banditops.logs.columns import SQL_TYPES, Kind
 from banditops.logs.rules import compile_rule
 from banditops.models.encoding import distinct_rows
 
 
 class ContextTable:
-    def __init__(self, counts: Counts) -> None:
-        self.counts = counts
+    def __init__(self, contexts: pd.DataFrame, features: Mapping[str, Kind]) -> None:
+        self._contexts, self._features = contexts, features
+        self._tables: dict[tuple[str, ...], tuple[str, Integers]] = {}
+        self._holds: dict[str, Mask] = {}
 
     @cached_property
     def distinct(self) -> tuple[pd.DataFrame, Integers]:
-        """The distinct unbinned contexts, and which of them each cell has."""
-        frame = self.counts.unbinned
+        """The distinct contexts, and which of them each cell has."""
+        return self._distinct_in(self._features)
+
+    def _distinct_in(self, features: Iterable[str]) -> tuple[pd.DataFrame, Integers]:
+        frame = self._contexts[[*features, "slot"]]
         columns = (pd.factorize(frame[name]) for name in frame)
         example, index = distinct_rows(len(frame), ((codes + 1, len(found) + 1) for codes, found in columns))
-        return frame.iloc[example].reset_index(drop=True), index
+        return frame.iloc[example].reset_index(drop=True), index.astype("int32")
 
     def positions(self, rule: str, answers: Sequence[str]) -> Integers:
-        """For each distinct context, where the rule's answer stands among these, or -1."""
-        query = render("apply_rule", rule=compile_rule(rule, self.counts.features).sql, answers=answers)
-        return self._connection.execute(query).fetchnumpy()["position"] - 1
+        """For each cell, where the rule's answer stands among these, or -1."""
+        result, index = self._run("apply_rule", rule, answers=answers)
+        return (result.fetchnumpy()["position"] - 1)[index]
 
     def answers(self, rule: str) -> list[str]:
-        query = render("rule_answers", rule=compile_rule(rule, self.counts.features).sql)
-        return [answer for (answer,) in self._connection.execute(query).fetchall() if answer is not None]
+        return [answer for (answer,) in self._run("rule_answers", rule)[0].fetchall() if answer is not None]
 
     def holds(self, condition: str) -> Mask:
         """For each cell. As in a `where`, null is not true."""
-        position = self.positions(condition, ["true", "false"])
-        if (position < 0).any() and not set(self.answers(condition)) <= {"true", "false"}:
-            raise CandidateError("it is not a condition that is true or false")
-        return (position == 0)[self.distinct[1]]
+        if condition not in self._holds:
+            position = self.positions(condition, ["true", "false"])
+            if (position < 0).any() and not set(self.answers(condition)) <= {"true", "false"}:
+                raise CandidateError("it is not a condition that is true or false")
+            self._holds[condition] = position == 0
+        return self._holds[condition]
+
+    def _run(self, query: str, text: str, **names: object) -> tuple[Connection, Integers]:
+        rule = compile_rule(text, self._features)
+        if rule.reads not in self._tables:
+            table, (frame, index) = f"contexts_{len(self._tables)}", self._distinct_in(rule.reads)
+            types = {name: SQL_TYPES[self._features[name]] for name in rule.reads}
+            self._connection.register("frame", frame)
+            self._connection.execute(render("load_contexts", table=table, features=types))
+            self._tables[rule.reads] = table, index
+        table, index = self._tables[rule.reads]
+        return self._connection.execute(render(query, table=table, rule=rule.sql, **names)), index
 
     @cached_property
     def _connection(self) -> Connection:
-        types = {name: SQL_TYPES[kind] for name, kind in self.counts.features.items()}
-        return connect().register("frame", self.distinct[0]).execute(render("load_contexts", features=types))
+        return connect()

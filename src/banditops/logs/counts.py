@@ -4,45 +4,43 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from banditops.arrays import Floats, Integers, Mask
-from banditops.database import Connection, render
 from banditops.errors import LogError, suggestion
-from banditops.logs.bins import Bins, choose_bins, sample_events
-from banditops.logs.choices import Choices
 from banditops.logs.columns import Kind, require_few_arms
-from banditops.logs.rules import Rule
-from banditops.models.encoding import BINS, MOST_COLUMNS, Contexts, Encoder
+from banditops.logs.contexts import ContextTable
+from banditops.models.encoding import MOST_COLUMNS, Contexts, Encoder
 
-# A forest samples whole cells, so a log with few contexts is spread over more folds.
-FEWEST_CELLS = 256
-MOST_FOLDS = 64
-
-
-@dataclass(frozen=True)
-class Detail:
-    """What candidates tell apart within a bin, and so must not collapse."""
-
-    rules: tuple[Rule, ...] = ()  # those that read numbers
-    every_number: bool = False
-    for_fitting: bool = False  # keeps every number apart under the key `numbers`, which can be dropped again
-    tables: tuple[Choices, ...] = ()
-
-
-NO_DETAIL = Detail()
+SUMS = ("n", "r", "rr", "w", "wr", "wrr", "ww", "wwr", "wwrr")
 
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """`cells` has the columns that `count_events.sql` describes. Counts of different days concatenate."""
+    """`cells` has the columns that `count_events.sql` describes. Counts of different days concatenate.
+
+    A shard or a sample of a larger log has `larger`, that log's sums by day, slot and arm. Its arms, days
+    and rewards are then those of the whole log.
+    """
 
     cells: pd.DataFrame
     features: Mapping[str, Kind]
+    larger: "Counts | None" = None
     _sums: dict[str, Floats] = field(default_factory=dict, init=False, repr=False)
-    _encodings: dict[object, tuple[Encoder, Contexts]] = field(default_factory=dict, init=False, repr=False)
+    _encoders: dict[object, Encoder] = field(default_factory=dict, init=False, repr=False)
+    _codes: dict[Encoder, Contexts] = field(default_factory=dict, init=False, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """What is cached does not travel to another process."""
+        return Counts, (self.cells, self.features, self.larger)
+
+    @property
+    def whole(self) -> "Counts":
+        """For totals that must be exact."""
+        return self.larger or self
 
     @cached_property
     def contexts(self) -> pd.DataFrame:
@@ -60,16 +58,24 @@ class Counts:
         return pd.DataFrame(columns, copy=False)
 
     @cached_property
-    def has_slots(self) -> bool:
-        return bool(self.cells["slot"].nunique() > 1)
+    def table(self) -> ContextTable:
+        return ContextTable(self.unbinned, self.features)
 
     @cached_property
-    def slot_ranks(self) -> tuple[list[str], Integers]:
-        """The slots in order, as numbers if they are, and each cell's place in that order."""
-        slots = sorted(self.cells["slot"].dropna().unique())
+    def slots(self) -> list[str]:
+        """In order, as numbers if they are."""
+        slots = sorted(self.whole.cells["slot"].dropna().unique())
         numbers = pd.to_numeric(pd.Series(slots, dtype=object), errors="coerce")
-        ordered = [slots[at] for at in np.argsort(numbers.to_numpy(float), kind="stable")]
-        return ordered, np.maximum(positions(self.cells["slot"], ordered), 0)
+        return [slots[at] for at in np.argsort(numbers.to_numpy(float), kind="stable")]
+
+    @cached_property
+    def slot(self) -> Integers:
+        """Each cell's position in `slots`."""
+        return np.maximum(positions(self.cells["slot"], self.slots), 0)
+
+    @property
+    def has_slots(self) -> bool:
+        return len(self.slots) > 1
 
     @cached_property
     def eligibility(self) -> tuple[Mask, Integers]:
@@ -85,7 +91,7 @@ class Counts:
 
     @cached_property
     def arms(self) -> list[str]:
-        arms = sorted(self.cells["arm"].unique())
+        arms = sorted(self.whole.cells["arm"].unique())
         require_few_arms(len(arms), "The log")
         return arms
 
@@ -95,13 +101,18 @@ class Counts:
         return positions(self.cells["arm"], self.arms)
 
     @cached_property
-    def day(self) -> Integers:
-        """Each cell's day, numbered in order from 0."""
-        return pd.factorize(self.cells["day"], sort=True, use_na_sentinel=False)[0]
+    def dates(self) -> pd.Index:
+        """In order. A log without times has one, which is missing."""
+        return pd.Index(self.whole.cells["day"].unique()).sort_values()
 
     @cached_property
+    def day(self) -> Integers:
+        """Each cell's position in `dates`."""
+        return self.dates.get_indexer(self.cells["day"])
+
+    @property
     def days(self) -> int:
-        return int(self.day.max()) + 1
+        return len(self.dates)
 
     @cached_property
     def half(self) -> Integers:
@@ -109,14 +120,19 @@ class Counts:
         return self.cells["fold"].to_numpy() % 2
 
     @cached_property
+    def stands_for(self) -> Floats:
+        """In a sample, the cells that each was drawn for. Its sums are multiplied by this already."""
+        return self["stands_for"] if "stands_for" in self.cells else np.broadcast_to(1.0, len(self.cells))
+
+    @cached_property
     def are_clicks(self) -> bool:
         """Within this range, only 0 and 1 equal their squares."""
-        return self.reward_range == (0, 1) and self["rr"].sum() == self["r"].sum()
+        return self.reward_range == (0, 1) and self.whole["rr"].sum() == self.whole["r"].sum()
 
     @cached_property
     def reward_range(self) -> tuple[float, float]:
         """The rewards thought possible: those seen, stretched towards 0 by as much again."""
-        lowest, highest = self.cells["min_r"].min(), self.cells["max_r"].max()
+        lowest, highest = self.whole.cells["min_r"].min(), self.whole.cells["max_r"].max()
         reach = highest - lowest or math.inf
         low, high = min(lowest, max(0.0, lowest - reach)), max(highest, min(0.0, highest + reach))
         return float(low), float(high if high > low else 1.0)
@@ -132,12 +148,17 @@ class Counts:
                 raise LogError(f"The logs lack feature {name!r}. {suggestion(name, self.features)}")
         return {name: self.features[name] for name in features}
 
+    def codes(self, encoder: Encoder) -> Contexts:
+        if encoder not in self._codes:
+            self._codes[encoder] = encoder.encode(self.contexts)
+        return self._codes[encoder]
+
     def encoded(self, features: Sequence[str], most: int = MOST_COLUMNS) -> tuple[Encoder, Contexts]:
-        if (key := (tuple(features), most)) not in self._encodings:
+        """For a bandit that knows only these features."""
+        if (key := (tuple(features), most)) not in self._encoders:
             encoder = Encoder.fit(self.contexts, self.kinds(features), self["n"], most)
-            encoder = Encoder([feature.widened() for feature in encoder.features])
-            self._encodings[key] = encoder, encoder.encode(self.contexts)
-        return self._encodings[key]
+            self._encoders[key] = Encoder([feature.widened() for feature in encoder.features])
+        return self._encoders[key], self.codes(self._encoders[key])
 
     @property
     def context_kinds(self) -> dict[str, Kind]:
@@ -150,29 +171,11 @@ def positions(values: pd.Series, known: Sequence[str]) -> Integers:
     return np.append(pd.Index(known).get_indexer(found), -1)[codes]
 
 
-def count_events(
-    connection: Connection, features: Mapping[str, Kind], detail: Detail = NO_DETAIL, bins: Bins | None = None
-) -> Counts:
-    """Reduces the table or view `events`. Candidates and logged weights see the exact values."""
-    sample, key = sample_events(connection, features)
-    bins = bins or choose_bins(sample, features, {})
-    contexts = math.prod(max(1, min(BINS, sample[name].nunique())) for name in features)
-    folds = min(MOST_FOLDS, 2 * math.ceil(FEWEST_CELLS / 2 / contexts))
-    for index, table in enumerate(detail.tables):
-        connection.register(f"choices_{index}", table.rows)
-    read = {name for rule in detail.rules for name in rule.reads}
-    query = render(
-        "count_events",
-        features=features,
-        bins=bins,
-        key=key,
-        detail=detail,
-        exact=[name for name in bins if detail.every_number or detail.for_fitting or name in read],
-        eligible="eligible_arms" in connection.table("events").columns,
-    )
-    counts = Counts(connection.execute(query, {"folds": folds}).df(), features)
-    counts.cells["shared_luck"] = 0.0
-    if counts.has_slots and key in ("request_id", "time"):
-        by_day = connection.execute(render("shared_luck", request=key)).df()
-        counts.cells["shared_luck"] = by_day["shared_luck"].to_numpy()[counts.day]
-    return counts
+def concatenate(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Of cells. pandas alone would turn categories that differ into strings."""
+    levels: dict[str, set[str]] = {}
+    for frame in frames:
+        for name, column in frame.select_dtypes("category").items():
+            levels.setdefault(name, set()).update(column.cat.categories)
+    types = {name: pd.CategoricalDtype(sorted(values)) for name, values in levels.items()}
+    return pd.concat([frame.astype(types) for frame in frames], ignore_index=True)

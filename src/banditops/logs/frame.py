@@ -1,6 +1,7 @@
 """Logs held in a DataFrame."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import duckdb
 import pandas as pd
@@ -8,10 +9,11 @@ from pydantic import ValidationError
 
 from banditops.database import connect
 from banditops.errors import NoDataError, SettingsError
-from banditops.logs.bins import Bins, choose_bins, sample_events
+from banditops.logs.bins import Bins
 from banditops.logs.columns import Columns, Kind, locate
-from banditops.logs.counts import NO_DETAIL, Counts, Detail, count_events
+from banditops.logs.counts import Counts
 from banditops.logs.parsing import consume_events
+from banditops.logs.reduction import NO_DETAIL, Detail, Recipe, count_events, plan_counts, require_few_cells
 from banditops.logs.scanning import open_columns, scannable
 from banditops.models.encoding import label
 
@@ -54,19 +56,19 @@ class Logs:
             self.columns = Columns.model_validate(
                 roles | {"arm": arm, "reward": reward, "features": self.features, "time_format": time_format}
             )
-            self._connection = connect(timezone)
+            self.connection = connect(timezone)
         except ValidationError as error:
             raise SettingsError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
         except duckdb.Error:
             raise SettingsError(f"{timezone!r} is not a time zone such as 'Asia/Tokyo'.") from None
-        table = open_columns(self._connection, used, frame.index, WHERE)
+        table = open_columns(self.connection, used, frame.index, WHERE)
         consume_events(
-            self._connection,
+            self.connection,
             table,
             self.columns,
-            lambda _: self._connection.execute("create table events as from parsed"),
+            lambda _: self.connection.execute("create table events as from parsed"),
         )
-        self._connection.unregister("raw")
+        self.connection.unregister("raw")
         self._plain_counts: Counts | None = None
         self._originals = {
             name: {label(value): value for value in given[name].dropna().unique()}
@@ -81,16 +83,22 @@ class Logs:
         )
 
     def counts(self, detail: Detail = NO_DETAIL) -> Counts:
-        if detail != NO_DETAIL:
-            return count_events(self._connection, self.features, detail)
-        if self._plain_counts is None:
-            self._plain_counts = count_events(self._connection, self.features)
-        return self._plain_counts
+        """Raises `TooManyCells` if they cannot be held."""
+        if detail == NO_DETAIL and self._plain_counts:
+            return self._plain_counts
+        require_few_cells(self.connection, self._recipe.at(detail))
+        counts = count_events(self.connection, self._recipe.at(detail))
+        self._plain_counts = counts if detail == NO_DETAIL else self._plain_counts
+        return counts
 
     def counts_like(self, earlier: Bins) -> tuple[Counts, Bins]:
         """With the cut points of earlier logs where they still fit, and the cut points used."""
-        bins = choose_bins(sample_events(self._connection, self.features)[0], self.features, earlier)
-        return count_events(self._connection, self.features, bins=bins), bins
+        recipe = plan_counts(self.connection, self.features, earlier, in_order=True)
+        return count_events(self.connection, recipe), recipe.bins
+
+    @cached_property
+    def _recipe(self) -> Recipe:
+        return plan_counts(self.connection, self.features, {}, in_order=True)
 
 
 def _kind(column: pd.Series) -> Kind:

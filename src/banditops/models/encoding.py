@@ -116,7 +116,7 @@ class Contexts:
         return self.codes[found], found_at
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Encoder:
     features: Sequence[Feature]
 

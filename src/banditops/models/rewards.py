@@ -47,7 +47,7 @@ def logistic(log_odds: Floats) -> Floats:
 
 def dispersion(counts: Counts) -> float:
     """The rewards' variance as a share of what clicks with the same mean and range would have."""
-    low, high = counts.reward_range
+    (low, high), counts = counts.reward_range, counts.whole
     mean = counts["r"].sum() / counts["n"].sum()
     most = (mean - low) * (high - mean)
     variance = counts["rr"].sum() / counts["n"].sum() - mean**2

@@ -48,7 +48,7 @@ def draw_sample(
     day = np.maximum(day - max(0, day.max() + 1 - MOST_DAYS), 0)
     slot = np.zeros_like(day)
     if counts.has_slots:
-        slot = np.minimum(counts.slot_ranks[1][cells], MOST_SLOTS - 1)
+        slot = np.minimum(counts.slot[cells], MOST_SLOTS - 1)
     arm, context = arm[cells], contexts.index[cells]
     keys = (arm, arms), (context, len(contexts.codes)), (day, MOST_DAYS), (slot, MOST_SLOTS)
     example, index = distinct_rows(len(arm), keys)
@@ -64,7 +64,8 @@ def draw_sample(
 
     # Sampling adds noise, which the fit must not take for evidence.
     rate = (successes.sum() + 0.5) / (trials.sum() + 1)
-    added = (1 - 1 / weight) @ (successes - rate * trials) ** 2 / (trials.sum() * rate * (1 - rate))
+    chance = 1 / weight / counts.stands_for[cells][rows]
+    added = (1 - chance) @ (successes - rate * trials) ** 2 / (trials.sum() * rate * (1 - rate))
     noise = dispersion(counts) + added
     codes = np.asfortranarray(contexts.codes[context[rows]])
     return Sample(codes, day[rows], slot[rows], arm[rows], trials / noise, successes / noise, arms)

@@ -1,20 +1,20 @@
 """DataFrames in the warehouse: each day's counts, and each day's results."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from datetime import date
-from functools import partial
 
 import pandas as pd
 
 from banditops.analysis.candidates import needed_detail
-from banditops.analysis.preparation import prepare
-from banditops.database import Connection, connect, exact_path
+from banditops.analysis.preparation import prepare_files
+from banditops.analysis.window import Window
+from banditops.database import connect
 from banditops.health import Check
-from banditops.logs.bins import choose_bins, sample_events
-from banditops.logs.counts import Counts, count_events
+from banditops.logs.bins import choose_bins
+from banditops.logs.reduction import glimpse_events
+from banditops.logs.shards import Spread, StoredCounts
+from banditops.logs.stored import StoredEvents
 from banditops.workspace.candidates import candidates
-from banditops.workspace.events import define_events
 from banditops.workspace.manifest import Record, Step
 from banditops.workspace.plan import earlier_bins, inputs, is_current, side_files
 from banditops.workspace.warehouse import Warehouse
@@ -28,30 +28,26 @@ def settle_bins(warehouse: Warehouse, last: date) -> None:
         if day <= last and not is_current(warehouse, "bin", day):
             bins = {}
             if numbers:
-                with _events(warehouse, day) as connection:
-                    sample, _ = sample_events(connection, numbers)
+                with stored_events(warehouse, day).open() as connection:
+                    sample = glimpse_events(connection, numbers).sample
                 bins = choose_bins(sample, numbers, earlier_bins(warehouse, day))
             records[day] = Record(inputs=inputs(warehouse, "bin", day), files={}, bins=bins)
 
 
-def count_day(warehouse: Warehouse, day: date) -> pd.DataFrame:
-    """All that later steps need of a day, so that no report reads events again."""
+def count_day(warehouse: Warehouse, day: date, spread: Spread) -> None:
+    """Stores all that later steps need of a day, so that no report reads events again."""
     features, analysis = warehouse.settings.columns.features, warehouse.settings.analysis
     detail = needed_detail([*candidates(warehouse, ["any"]).values(), *analysis.segments], features)
-    bins = warehouse.manifest.steps["bin"][day].bins
-    with _events(warehouse, day) as connection:
-        return prepare(
-            partial(count_events, connection, features, bins=bins), detail, analysis.propensity_model
-        ).counts.cells
+    events, bins = stored_events(warehouse, day), warehouse.manifest.steps["bin"][day].bins
+    files = prepare_files(events, bins, detail, analysis.propensity_model, warehouse.folder("counts"), spread)
+    store_tables(warehouse, "count", day, {}, other_files={"counts": list(map(warehouse.relative, files))})
 
 
-def read_counts(warehouse: Warehouse, days: Sequence[date]) -> Counts:
-    records, features = warehouse.manifest.steps["count"], warehouse.settings.columns.features
-    paths = [exact_path(warehouse.root / file) for day in days for file in records[day].files["counts"]]
-    with connect() as connection:
-        return Counts(
-            connection.read_parquet(paths, hive_partitioning=False, union_by_name=True).df(), features
-        )
+def open_window(warehouse: Warehouse, days: Sequence[date], spread: Spread) -> Window:
+    records, settings = warehouse.manifest.steps["count"], warehouse.settings
+    files = [warehouse.root / file for day in days for file in records[day].files["counts"]]
+    stored = StoredCounts(files, settings.columns.features)
+    return Window.of_files(stored, settings.analysis.propensity_model, spread)
 
 
 def store_tables(
@@ -66,16 +62,13 @@ def store_tables(
     files = dict(other_files or {})
     with connect() as connection:
         for name, table in tables.items():
-            path = warehouse.new_path("counts" if step == "count" else "results", ".parquet")
+            path = warehouse.new_path("results", ".parquet")
             connection.from_df(table).write_parquet(str(path))
             files[name] = [warehouse.relative(path)]
     made_from, read = inputs(warehouse, step, day), side_files(warehouse, step)
     warehouse.record(step, day, Record(inputs=made_from, side_files=read, files=files, checks=list(checks)))
 
 
-@contextmanager
-def _events(warehouse: Warehouse, day: date) -> Iterator[Connection]:
-    files = warehouse.manifest.steps["ingest"][day].files["events"]
-    with connect() as connection:
-        define_events(connection, warehouse, files, warehouse.settings.columns.features)
-        yield connection
+def stored_events(warehouse: Warehouse, day: date) -> StoredEvents:
+    files = [warehouse.root / file for file in warehouse.manifest.steps["ingest"][day].files["events"]]
+    return StoredEvents(files, warehouse.settings.columns.features, warehouse.folder("scratch"))

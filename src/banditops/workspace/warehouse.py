@@ -15,7 +15,7 @@ from banditops.workspace.manifest import MANIFEST, Record, Step, flush, read_man
 from banditops.workspace.reports import is_published, publish
 from banditops.workspace.settings import load_settings
 
-DATA_FOLDERS = ("events", "rejects", "counts", "results", "reports")
+DATA_FOLDERS = ("events", "rejects", "counts", "results", "reports", "scratch")
 
 
 class Warehouse:
@@ -33,9 +33,12 @@ class Warehouse:
 
     def new_path(self, folder: str, suffix: str = "") -> Path:
         """A name that no other process or machine will pick. Nothing reads it before a commit names it."""
-        parent = self.root / MANIFEST.parent / folder
-        parent.mkdir(exist_ok=True)
-        return parent / f"{uuid.uuid4().hex}{suffix}"
+        return self.folder(folder) / f"{uuid.uuid4().hex}{suffix}"
+
+    def folder(self, name: str) -> Path:
+        path = self.root / MANIFEST.parent / name
+        path.mkdir(exist_ok=True)
+        return path
 
     def relative(self, path: Path | str) -> str:
         return Path(path).relative_to(self.root).as_posix()

@@ -1,0 +1,98 @@
+"""Counts in Parquet files, which are loaded a shard at a time where they are too many to hold."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from banditops.arrays import Floats
+from banditops.database import connect, exact_path, render
+from banditops.logs.columns import Kind
+from banditops.logs.counts import SUMS, Counts, concatenate
+from banditops.logs.reduction import fetch_cells
+
+SHARD_CELLS = 300_000
+SAMPLE_CELLS = 1_000_000
+FEWEST_SAMPLED = 50  # of each day and arm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Shard = Callable[[], Counts]
+
+
+class Spread(Protocol):
+    """Like `map`, here or on other machines. Jobs share nothing but files."""
+
+    def __call__(self, job: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]: ...
+
+
+HERE: Any = map
+
+
+@dataclass(frozen=True)
+class StoredCounts:
+    files: Sequence[Path]
+    features: Mapping[str, Kind]
+
+    def load(self, larger: Counts | None = None) -> Counts:
+        with connect() as connection:
+            cells = connection.read_parquet(self._paths, hive_partitioning=False, union_by_name=True)
+            cells.create_view("cells")
+            return Counts(fetch_cells(connection), self.features, larger)
+
+    def summary(self) -> Counts:
+        with connect() as connection:
+            return Counts(connection.execute(render("summarise_cells"), [self._paths]).df(), self.features)
+
+    def shards(self, summary: Counts) -> list[Shard]:
+        """Small files share one."""
+        sizes = np.bincount(summary.cells["file"], summary["cells"])
+        return [
+            partial(StoredCounts(files, self.features).load, summary)
+            for files in pack(self.files, sizes, SHARD_CELLS)
+        ]
+
+    @property
+    def _paths(self) -> list[str]:
+        return [exact_path(file) for file in self.files]
+
+
+def pack(items: Sequence[Item], sizes: Iterable[float], most: float) -> list[list[Item]]:
+    """Runs of items whose sizes add up to at most this, or else alone."""
+    runs: list[list[Item]] = []
+    room = 0.0
+    for item, size in zip(items, sizes, strict=True):
+        if size > room or not runs:
+            runs, room = [*runs, []], most
+        runs[-1].append(item)
+        room -= size
+    return runs
+
+
+def write_cells(counts: Counts, path: Path) -> Path:
+    with connect() as connection:
+        connection.from_df(counts.cells).write_parquet(str(path))
+    return path
+
+
+def sample_shards(shards: Sequence[Shard], summary: Counts, spread: Spread) -> Counts:
+    """Half the sample follows the rewards, so rare clicks are all kept. Its sums estimate the log's."""
+    cells = np.zeros((summary.days, len(summary.arms)))
+    np.add.at(cells, (summary.day, summary.arm), summary["cells"])
+    draw = partial(_sample, summary, FEWEST_SAMPLED / np.maximum(cells, 1))
+    return Counts(concatenate(list(spread(draw, enumerate(shards)))), summary.features, summary)
+
+
+def _sample(summary: Counts, least: Floats, numbered: tuple[int, Shard]) -> pd.DataFrame:
+    seed, counts = numbered[0], numbered[1]()
+    rows, weight = counts["n"] / summary["n"].sum(), counts["w"] / summary["w"].sum()
+    size = (rows + np.where(np.isnan(weight), rows, weight)) / 4
+    size += np.abs(counts["r"]) / (summary["absolute_r"].sum() or 1.0) / 2
+    chance = np.clip(SAMPLE_CELLS * size, least[counts.day, counts.arm].clip(max=1), 1)
+    kept = np.random.default_rng(seed).random(len(chance)) < chance
+    scaled = {name: counts[name][kept] / chance[kept] for name in SUMS}
+    return counts.cells[kept].assign(**scaled, stands_for=1 / chance[kept])
