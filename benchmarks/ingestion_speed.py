@@ -14,9 +14,11 @@ from pathlib import Path
 
 import duckdb
 
+from banditops.spread import here
 from banditops.workspace.days import commit_days
-from banditops.workspace.sources import adopt_sources, files_to_read, read_source
-from banditops.workspace.warehouse import writing
+from banditops.workspace.reading import read_source
+from banditops.workspace.sources import adopt_sources, files_to_read
+from banditops.workspace.writing import writing
 
 from timing import alone, peak_gigabytes
 
@@ -88,7 +90,7 @@ def ours(folder: Path, case: str) -> tuple[float, float]:
             adopt_sources(
                 warehouse, feed, {name: read_source(warehouse, feed, name, path) for name, path in found}
             )
-        commit_days(warehouse, [])
+        commit_days(warehouse, [], here)
     return time.perf_counter() - start, peak_gigabytes()
 
 

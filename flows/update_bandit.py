@@ -1,26 +1,27 @@
 from datetime import date
 
-from prefect import flow
-
+from banditops.flows.definition import Day, LastDay, Workspace, flow
+from banditops.tasks.cluster import workers
 from banditops.tasks.counting import read_window
 from banditops.tasks.learning import fit_bandit, save_model, vet_model
+from banditops.tasks.operation import for_each_day, operating
 from banditops.workspace import plan
-from banditops.workspace.warehouse import writing
+from banditops.workspace.publishing import link_published
 
 
-@flow(name="update-bandit")
-def update_bandit(workspace: str, day: date | None = None, last_day: date | None = None) -> list[date]:
-    """Fits the bandit on the days up to each day, and publishes it unless it is clearly worse.
+@flow
+def update_bandit(workspace: Workspace, day: Day = None, last_day: LastDay = None) -> list[date]:
+    """Fits the bandit on the days up to each day, and publishes it unless it is clearly worse."""
+    with operating(workspace, "update") as warehouse, workers(warehouse) as spread:
 
-    Args:
-        workspace: The folder that holds banditops.toml.
-        day: The day to do, even if it is done. Without it, all pending days.
-        last_day: Makes a range that starts at `day`.
-    """
-    with writing(workspace) as warehouse:
+        def update(day: date) -> None:
+            window = read_window(warehouse, "update", day, spread)
+            bandit = fit_bandit(warehouse, day, window)
+            save_model(warehouse, day, bandit, window, vet_model(warehouse, day, bandit, window))
+
         days = plan.days_to_do(warehouse, "update", plan.named_days(day, last_day))
-        for each in days:
-            window = read_window(warehouse, "update", each)
-            bandit = fit_bandit(warehouse, each, window)
-            save_model(warehouse, each, bandit, window, vet_model(warehouse, each, bandit, window))
+        try:
+            for_each_day(warehouse, "update", days, update)
+        finally:
+            link_published(warehouse)  # now, since the analysis may take long or be killed
     return days

@@ -1,11 +1,11 @@
--- One row an arm, best naive CTR first. IPW uses the same propensities as the headline.
-with reported as (
-    select *, [estimate, ci_lower, ci_upper] as span from arm_ctr where day = $day and segment = 'all'
-)
-
-select naive.arm, naive.impressions, naive.estimate, ipw.span, chosen.span, chosen.may_be_best
-from reported as naive
-join reported as chosen on chosen.arm = naive.arm and chosen.headline
-join reported as ipw on ipw.arm = naive.arm and ipw.estimator = 'ipw' and ipw.propensity = chosen.propensity
-where naive.estimator = 'naive'
-order by naive.estimate desc, naive.arm
+-- One row for each segment and arm, the best naive CTR first.
+select
+    segment, arm, naive.impressions as shown,
+    naive.estimate as naive, naive.ci_lower as naive_lower, naive.ci_upper as naive_upper,
+    best.estimate as corrected, best.ci_lower as corrected_lower, best.ci_upper as corrected_upper,
+    ipw.estimate as ipw, ipw.ci_lower as ipw_lower, ipw.ci_upper as ipw_upper,
+    best.may_be_best, best.truth, best.window_start, best.day
+from (from latest_arm_ctr where headline) as best
+join (from latest_arm_ctr where estimator = 'naive') as naive using (segment, arm)
+join (from latest_arm_ctr where estimator = 'ipw' and propensity = 'estimated') as ipw using (segment, arm)
+order by segment != 'all', segment, naive desc, arm

@@ -1,4 +1,4 @@
-select feature, importance, p_value, confirmed, note
-from heterogeneity
-where day = $day
-order by confirmed desc, importance desc, feature
+-- One row a feature, the confirmed ones first.
+select feature, importance, p_value, confirmed, changes_best_arm, note, truth
+from latest_heterogeneity
+order by confirmed desc, importance desc, p_value, feature

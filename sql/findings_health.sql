@@ -1,1 +1,4 @@
-select check_name, status, message from health where day = $day and status != 'ok' order by status, check_name
+-- One row a check on the newest day, the worst first.
+select day, check_name, status, message
+from latest_health
+order by status != 'fail', status != 'warn', check_name

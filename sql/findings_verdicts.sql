@@ -1,4 +1,4 @@
-select policy, [lift, lift_lower, lift_upper], verdict, rct_requests, reason, rule
-from policy_verdict
-where day = $day
+-- One row a candidate, the surest gain first.
+select policy, lift, lift_lower, lift_upper, verdict, rct_requests, reason, rule, truth, window_start, day
+from latest_policy_verdict
 order by lift_lower desc nulls last, policy

@@ -21,3 +21,5 @@ from read_parquet(
 select null::date as day where false;
 {% endif %}
 comment on view events is 'One row per impression.';
+create view latest_events as from events where day = {{ "date " ~ newest | literal if newest else "null" }};
+comment on view latest_events is 'The impressions of the newest day.';

@@ -1,126 +1,140 @@
--- In every table, `day` is the day that a row is as of, and `window_start` the first day that it covers.
+{% set DAY = ("day", "date not null", "The day that the row is as of.") %}
+{% set START = ("window_start", "date not null", "The first day that the row covers.") %}
+{% set SEGMENT = ("segment", "varchar not null", "all, or a SQL condition on events.") %}
+{% set ARM = ("arm", "varchar not null", "The arm's name.") %}
+{% set POLICY = ("policy", "varchar not null", "The candidate's name. production is the log itself.") %}
+{% set ESTIMATE = [
+    ("estimator", "varchar not null", "naive, ipw, snipw, dm, dr or shrunk."),
+    ("propensity", "varchar not null", "logged, estimated or none."),
+    ("headline", "boolean not null", "The one row to act on."),
+    ("estimate", "double", "The mean reward. Null where the log cannot give one."),
+    ("ci_lower", "double not null", "The lower end of its 95% interval."),
+    ("ci_upper", "double not null", "The upper end of its 95% interval."),
+    ("impressions", "bigint not null", "Those whose arm the policy could have shown."),
+    ("clicks", "double not null", "Their reward."),
+    ("ess", "double not null", "The effective sample size."),
+    ("unsupported", "double not null", "The share of choices that the log never makes."),
+    ("width_change", "double", "With estimated propensities: the interval's width over that with logged ones, less 1."),
+] %}
+{% set TRUTH = ("truth", "double", "The true value, in a simulation.") %}
 
-create table arm_ctr (
-    day date not null,
-    window_start date not null,
-    segment varchar not null,
-    arm varchar not null,
-    estimator varchar not null,
-    propensity varchar not null,
-    headline boolean not null,
-    estimate double,
-    ci_lower double not null,
-    ci_upper double not null,
-    impressions bigint not null,
-    clicks double not null,
-    ess double not null,
-    unsupported double not null,
-    width_change double,
-    may_be_best boolean not null
-);
-comment on table arm_ctr is 'One row per day, segment, arm, estimator and propensity. Act on the headline rows.';
+{% macro table(name, row, columns) %}
+create table {{ name }} ({% for column, type, _ in columns %}{{ column }} {{ type }}, {% endfor %});
+create view latest_{{ name }} as from {{ name }} qualify day = max(day) over ();
+comment on table {{ name }} is {{ ("One row per " ~ row) | literal }};
+comment on view latest_{{ name }} is 'The rows of the newest day in {{ name }}.';
+{% for column, _, meaning in columns %}
+comment on column {{ name }}.{{ column }} is {{ meaning | literal }};
+comment on column latest_{{ name }}.{{ column }} is {{ meaning | literal }};
+{% endfor %}
+{% endmacro %}
 
-create table arm_difference (
-    day date not null,
-    window_start date not null,
-    segment varchar not null,
-    arm varchar not null,
-    other_arm varchar not null,
-    difference double,
-    ci_lower double not null,
-    ci_upper double not null
-);
-comment on table arm_difference is 'One row per day, segment and pair of arms. A segment''s intervals hold all at once.';
+{{ table("arm_ctr", "day, segment, arm, estimator and propensity. Act on the headline rows.", [DAY, START, SEGMENT, ARM] + ESTIMATE + [
+    ("may_be_best", "boolean not null", "No other arm beats this one in the segment."),
+    TRUTH,
+]) }}
 
-create table ctr_gap (
-    day date not null,
-    window_start date not null,
-    arm varchar not null,
-    feature varchar,
-    gap double,
-    contribution double
-);
-comment on table ctr_gap is 'One row per day, arm and feature: its part of naive less corrected CTR. No feature means unexplained.';
+{{ table("arm_difference", "day, segment and pair of arms.", [
+    DAY, START, SEGMENT, ARM,
+    ("other_arm", "varchar not null", "The arm that it is compared with."),
+    ("difference", "double", "The arm's headline less the other's."),
+    ("ci_lower", "double not null", "The lower end of an interval that holds for all of the segment's pairs at once."),
+    ("ci_upper", "double not null", "Its upper end."),
+]) }}
 
-create table policy_value (
-    day date not null,
-    window_start date not null,
-    policy varchar not null,
-    estimator varchar not null,
-    propensity varchar not null,
-    headline boolean not null,
-    estimate double,
-    ci_lower double not null,
-    ci_upper double not null,
-    impressions bigint not null,
-    clicks double not null,
-    ess double not null,
-    unsupported double not null,
-    width_change double
-);
-comment on table policy_value is 'One row per day, policy, estimator and propensity. Act on the headline rows.';
+{{ table("ctr_gap", "day, arm and feature: why the naive CTR is off.", [
+    DAY, START, ARM,
+    ("feature", "varchar", "Null for what no feature explains."),
+    ("gap", "double", "The arm's naive CTR less its headline."),
+    ("contribution", "double", "The part of the gap that the feature explains."),
+]) }}
 
-create table policy_verdict (
-    day date not null,
-    window_start date not null,
-    policy varchar not null,
-    lift double,
-    lift_lower double,
-    lift_upper double,
-    verdict varchar not null,
-    reason varchar not null,
-    rct_requests bigint,
-    rule varchar
-);
-comment on table policy_verdict is 'One row per day and candidate: its lift over production, and whether it deserves an RCT.';
+{{ table("policy_value", "day, policy, estimator and propensity. Act on the headline rows.", [DAY, START, POLICY] + ESTIMATE + [TRUTH]) }}
 
-create table heterogeneity (
-    day date not null,
-    window_start date not null,
-    feature varchar not null,
-    importance double not null,
-    p_value double,
-    confirmed boolean not null,
-    changes_best_arm boolean,
-    note varchar not null,
-    calibration_p_value double
-);
-comment on table heterogeneity is 'One row per day and feature: whether it changes how the arms compare.';
+{{ table("policy_verdict", "day and candidate: whether it deserves an RCT.", [
+    DAY, START, POLICY,
+    ("lift", "double", "Its mean reward less production's, on the same requests."),
+    ("lift_lower", "double", "The lower end of an interval that allows for daily looks and all candidates."),
+    ("lift_upper", "double", "Its upper end."),
+    ("verdict", "varchar not null", "promote, reject or undecided."),
+    ("reason", "varchar not null", "The numbers behind the verdict, and what would settle an open one."),
+    ("rct_requests", "bigint", "For promote: the impressions in both groups of an even RCT."),
+    ("rule", "varchar", "The SQL of a rule or of the policy tree."),
+    TRUTH,
+]) }}
 
-create table model_versions (
-    day date not null,
-    window_start date not null,
-    version varchar not null,
-    policy varchar not null,
-    impressions bigint not null,
-    published boolean not null,
-    live boolean,
-    arm varchar not null,
-    share double
-);
-comment on table model_versions is 'One row per day and arm: the model that the day made, and the arm''s share under it.';
+{{ table("heterogeneity", "day and feature: whether it changes how the arms compare.", [
+    DAY, START,
+    ("feature", "varchar not null", "The feature's name."),
+    ("importance", "double not null", "Its share of the evidence."),
+    ("p_value", "double", "Allows for the number of features. Null if not tested."),
+    ("confirmed", "boolean not null", "The p-value is under 0.05."),
+    ("changes_best_arm", "boolean", "Whether its segments have different best arms. Null if that is open."),
+    ("note", "varchar not null", "The finding, or why there was no test."),
+    ("calibration_p_value", "double", "Whether the forest as a whole predicts unseen data."),
+    ("truth", "varchar", "What the feature really does, in a simulation."),
+]) }}
 
-create table health (
-    day date not null,
-    check_name varchar not null,
-    status varchar not null,
-    message varchar not null
-);
-comment on table health is 'One row per day and check, with status ok, warn or fail.';
+{{ table("traffic", "day and arm: what was shown on that day alone.", [
+    DAY, ARM,
+    ("impressions", "bigint not null", "How often it was shown."),
+    ("clicks", "double not null", "The reward that it earned."),
+]) }}
 
-create table row_counts (
-    day date not null,
-    log varchar not null,
-    outcome varchar not null,
-    rows bigint not null
-);
-comment on table row_counts is 'One row per day, log and outcome: what became of the rows that were read.';
+{{ table("bandit_gain", "day and span: what production earned, and how much of that uniform choices would not have.", [
+    DAY, START,
+    ("span", "varchar not null", "day for that day alone, or window."),
+    ("impressions", "bigint not null", "All that were logged."),
+    ("ctr", "double not null", "Their mean reward."),
+    ("ctr_lower", "double not null", "The lower end of its 95% interval."),
+    ("ctr_upper", "double not null", "The upper end of its 95% interval."),
+    ("gain", "double", "Their reward less what uniform choices would have earned. Null where the log cannot tell."),
+    ("gain_lower", "double not null", "The lower end of its 95% interval."),
+    ("gain_upper", "double not null", "The upper end of its 95% interval."),
+    ("true_ctr", "double", "The true mean reward, in a simulation."),
+    ("true_gain", "double", "The true gain, in a simulation."),
+]) }}
 
-create table rejected_rows (
-    day date not null,
-    file varchar not null,
-    line bigint not null,
-    outcome varchar not null,
-    reason varchar not null
-);
-comment on table rejected_rows is 'One row per row of a log that was bad, or that the log says to skip.';
+{{ table("model_versions", "day and arm: the model that the day made.", [
+    DAY, START,
+    ("version", "varchar not null", "The model's version."),
+    ("policy", "varchar not null", "How it chooses."),
+    ("impressions", "bigint not null", "Those that it learned from."),
+    ("published", "boolean not null", "It passed the safety check."),
+    ("live", "boolean", "It is the one to serve."),
+    ARM,
+    ("share", "double", "The arm's share of the day's requests under this model."),
+]) }}
+
+{{ table("health", "day and check.", [
+    DAY,
+    ("check_name", "varchar not null", "What was checked."),
+    ("status", "varchar not null", "ok, warn or fail."),
+    ("message", "varchar not null", "What was found."),
+]) }}
+
+{{ table("row_counts", "day, log and outcome: what became of the rows that were read.", [
+    DAY,
+    ("log", "varchar not null", "logs or clicks."),
+    ("outcome", "varchar not null", "Such as stored, repeated, bad or late."),
+    ("rows", "bigint not null", "How many."),
+]) }}
+
+{{ table("rejected_rows", "row of a log that was bad, or that the log says to skip.", [
+    DAY,
+    ("file", "varchar not null", "The log file."),
+    ("line", "bigint not null", "Its line, or its row's number in a file without lines."),
+    ("outcome", "varchar not null", "bad or skipped."),
+    ("reason", "varchar not null", "Why."),
+]) }}
+
+{{ table("lineage", "day and step: what its results were made from.", [
+    DAY, START,
+    ("step", "varchar not null", "ingest, update, analyze or evaluate."),
+    ("stale", "boolean", "Its events or settings have changed since. Null once it can no longer be redone."),
+    ("made_at", "timestamptz not null", "When it was made."),
+    ("code_version", "varchar not null", "The release of banditops, and a digest of its code."),
+    ("inputs", "varchar not null", "A fingerprint of the events and settings. Equal ones give equal results."),
+    ("files", "varchar[] not null", "The log files, or the candidates' own files, that it read."),
+    ("settings", "varchar not null", "The settings that it depends on, as JSON."),
+]) }}

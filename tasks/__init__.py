@@ -3,6 +3,11 @@
 import os
 
 # Prefect reports usage unless told not to before it is imported.
-os.environ.setdefault("DO_NOT_TRACK", "1")
-os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
-os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")
+NO_USAGE_REPORTS = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+}
+os.environ.update(
+    NO_USAGE_REPORTS | {name: os.environ[name] for name in NO_USAGE_REPORTS.keys() & os.environ}
+)

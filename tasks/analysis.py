@@ -9,6 +9,7 @@ from banditops.analysis.causal import analyze_window
 from banditops.analysis.monitoring import daily_checks
 from banditops.errors import listing
 from banditops.health import Check
+from banditops.simulation import FEATURE_TRUTH
 from banditops.tasks.common import report, task
 from banditops.workspace.tables import store_tables
 from banditops.workspace.warehouse import Warehouse
@@ -21,6 +22,8 @@ compare_days = task(daily_checks)
 def save_analysis(
     warehouse: Warehouse, day: date, tables: Mapping[str, pd.DataFrame], checks: Sequence[Check]
 ) -> None:
+    if warehouse.settings.simulation:
+        tables["heterogeneity"]["truth"] = tables["heterogeneity"]["feature"].map(FEATURE_TRUTH)
     store_tables(warehouse, "analyze", day, tables, checks)
     arms, features = tables["arm_ctr"]["arm"].nunique(), tables["heterogeneity"]
     confirmed = listing(features.loc[features["confirmed"], "feature"]) or "none"

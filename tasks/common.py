@@ -3,19 +3,46 @@
 import logging
 from collections.abc import Callable
 from datetime import date
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from prefect import Task, get_run_logger
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
+from prefect.settings import get_current_settings
+
+from banditops.faults import is_transient
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
+RETRY_SECONDS = [2.0, 10.0, 30.0]
+
 
 def task(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    return named_task(function, function.__name__)
+
+
+def named_task(function: Callable[Parameters, Result], name: str) -> Task[Parameters, Result]:
     """The warehouse knows what is done. Prefect's cache would hash the data, and skip wanted reruns."""
-    name = function.__name__.replace("_", "-")
-    return Task(function, name=name, cache_policy=NO_CACHE, persist_result=False)
+    delays: Any = get_current_settings().tasks.default_retry_delay_seconds or RETRY_SECONDS
+    return Task(
+        function,
+        name=name.strip("_").replace("_", "-"),
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=len(RETRY_SECONDS),
+        retry_delay_seconds=delays,
+        retry_condition_fn=_may_pass,
+    )
+
+
+def _may_pass(task: Any, task_run: Any, state: State[Any]) -> bool:
+    """An error that an inner task has retried in vain is not retried again."""
+    error = state.data
+    if not isinstance(error, BaseException) or getattr(error, "retried_by", task.name) != task.name:
+        return False
+    vars(error)["retried_by"] = task.name
+    return is_transient(error)
 
 
 def report(day: date, step: str, message: str) -> None:

@@ -20,7 +20,7 @@ def evaluate_candidates(warehouse: Warehouse, window: Window) -> Evaluation:
 
 @task
 def save_evaluation(warehouse: Warehouse, day: date, result: Evaluation) -> None:
-    tables = {"policy_value": result.values, "policy_verdict": result.verdicts}
+    tables = {"policy_value": result.values, "policy_verdict": result.verdicts, "bandit_gain": result.gains}
     store_tables(warehouse, "evaluate", day, tables, result.health)
     tally = ", ".join(
         f"{count} {verdict}" for verdict, count in sorted(result.verdicts["verdict"].value_counts().items())

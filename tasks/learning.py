@@ -19,7 +19,7 @@ def fit_bandit(warehouse: Warehouse, day: date, window: Window) -> Bandit:
     logged = window.counts.arms
     bandit = new_bandit(warehouse.settings, logged)
     # On earlier days, today's arms may not have started yet.
-    if day == max(warehouse.manifest.steps["ingest"]) and not set(bandit.arms) & set(logged):
+    if day == warehouse.newest_day and not set(bandit.arms) & set(logged):
         raise SettingsError(f"None of `bandit.arms` is in the logs, whose arms are {listing(logged)}.")
     return bandit.fit(window.counts)
 

@@ -13,6 +13,7 @@ PREFECT_HOME = tempfile.TemporaryDirectory(prefix="banditops-tests-")
 os.environ.update(
     PREFECT_HOME=PREFECT_HOME.name, DO_NOT_TRACK="1", PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="CRITICAL"
 )
+os.environ.update(PREFECT_TASKS_DEFAULT_RETRY_DELAY_SECONDS="0.01")
 # Two workers with a thread each finish sooner than two that compete for the cores.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
@@ -25,8 +26,8 @@ def prefect_url(tmp_path_factory):
     """One real server for all flows that run in this process."""
     from banditops.deployments.connection import prefect_api
 
-    with prefect_api(tmp_path_factory.mktemp("server"), meanwhile=lambda: None) as url:
-        yield url
+    with prefect_api(tmp_path_factory.mktemp("server"), meanwhile=lambda: None) as api:
+        yield api.url
 
 
 @dataclass

@@ -64,7 +64,11 @@ def stored_files(root):
     files = (
         path for path in root.rglob("*") if path.is_file() and "logs" not in path.relative_to(root).parts
     )
-    return {path: path.read_bytes() for path in files if path.name not in ("lock", "banditops.toml")}
+    return {
+        path: path.read_bytes()
+        for path in files
+        if path.name not in ("lock", "journal.json", "banditops.toml")
+    }
 
 
 def logged_ipw(result):

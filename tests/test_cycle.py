@@ -60,7 +60,9 @@ def results(root):
 def done(outcome):
     """The days and steps that a command reports."""
     return {
-        (int(line[8:10]), line.split()[1]) for line in outcome.err.splitlines() if line.startswith("2026")
+        (int(line[8:10]), line.split()[1])
+        for line in outcome.err.splitlines()
+        if line.startswith("2026") and line.split()[1] != "read"
     }
 
 
@@ -89,15 +91,15 @@ def test_reports_agree_with_python_and_know_no_later_day(finished):
     result = bo.evaluate(Draw(on_days(FRAME, 1, 2), None).logs(), {"rule": RULE})
     expected = result.values.query("policy == 'rule' and estimator == 'ipw' and propensity == 'logged'")
     with duckdb.connect(finished / "reports.duckdb", read_only=True) as connection:
-        assert connection.table("policy_value").columns == list(result.values.columns)
-        assert connection.table("policy_verdict").columns == list(result.verdicts.columns)
+        assert connection.table("policy_value").columns == [*result.values.columns, "truth"]
+        assert connection.table("policy_verdict").columns == [*result.verdicts.columns, "truth"]
         assert connection.table("events").columns == [
             *("day", "time", "request_id", "arm", "slot", "reward", "propensity"),
             *("wide", "region", "size"),
         ]
         stored = connection.sql(
-            "from policy_value where day = '2026-03-02' and policy = 'rule' and estimator = 'ipw' "
-            "and propensity = 'logged'"
+            "select * exclude (truth) from policy_value where day = '2026-03-02' and policy = 'rule' "
+            "and estimator = 'ipw' and propensity = 'logged'"
         ).df()
     pd.testing.assert_frame_equal(stored, expected.reset_index(drop=True), check_dtype=False)
 

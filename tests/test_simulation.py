@@ -34,7 +34,7 @@ def test_the_demo_is_a_closed_loop(cli, tmp_path):
     root = tmp_path / "demo"
     outcome = cli("demo", root, "--days", 3, "--requests", 20_000)
     assert "2026-03-03  evaluate" in outcome.err
-    assert all(word in outcome.out for word in ("Truth", "crowns 'video'", "interstitial", "by_format"))
+    assert all(word in outcome.out for word in ("Truth", "crowns “video”", "interstitial", "by_format"))
 
     # Each day's logged propensities are those of the day before's model, and the arms follow them.
     [model] = (root / "models").glob("2026-03-02-*")

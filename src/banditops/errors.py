@@ -24,6 +24,10 @@ class NoDataError(BanditopsError):
     """There are no events to work on."""
 
 
+class DayError(NoDataError):
+    """A day that was named cannot be done. The workspace itself is fine."""
+
+
 class CandidateError(BanditopsError):
     """One candidate policy cannot be evaluated."""
 

@@ -9,7 +9,10 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
+from scipy.special import betainc
 
+from banditops.arrays import Floats
+from banditops.logs.counts import Counts
 from banditops.models.bandit import Bandit, draw
 from banditops.workspace.settings import SIMULATED_ARMS
 
@@ -22,6 +25,8 @@ INTERSTITIAL_GAIN = dict(zip(SIMULATED_ARMS, (-0.1, 0.1, -0.4, 0.4), strict=True
 OS_FACTOR = {"android": 0.9, "ios": 1.2, "web": 0.8}
 OS_SHARE = (0.4, 0.4, 0.2)
 VIEWABILITY_SLOPE = 0.8
+VIEWABILITY_SHAPE = 2  # of its symmetric Beta distribution
+ROUNDING = 0.0005
 
 FEATURE_TRUTH = {
     "interstitial": "changes which arm is best",
@@ -36,7 +41,7 @@ def draw_contexts(random: np.random.Generator, requests: int) -> pd.DataFrame:
         {
             "interstitial": random.random(requests) < INTERSTITIAL_SHARE,
             "os": pd.Categorical.from_codes(random.choice(3, requests, p=OS_SHARE), list(OS_FACTOR)),
-            "viewability": random.beta(2, 2, requests).round(3),
+            "viewability": random.beta(VIEWABILITY_SHAPE, VIEWABILITY_SHAPE, requests).round(3),
             "user_age": random.integers(18, 70, requests).astype(float),
         }
     )
@@ -53,6 +58,20 @@ def true_ctr(contexts: pd.DataFrame) -> pd.DataFrame:
     sign = np.where(interstitial, 1, -1)
     rates = {arm: base * (1 + sign * gain) for arm, gain in INTERSTITIAL_GAIN.items()}
     return pd.DataFrame(rates, index=contexts.index)
+
+
+def expected_ctr(counts: Counts) -> Floats:
+    """By cell and logged arm. The rate is linear in viewability, so a bin's mean stands for the bin."""
+    contexts, middles = counts.contexts, np.empty(len(counts.cells))
+    for day in np.unique(counts.day):
+        cells = counts.day == day
+        tops, place = np.unique(contexts["viewability"][cells], return_inverse=True)
+        ends = np.concatenate([[0], tops[:-1] + ROUNDING, [1]])
+        shape = VIEWABILITY_SHAPE
+        middles[cells] = (
+            np.diff(betainc(shape + 1, shape, ends)) / np.diff(betainc(shape, shape, ends)) / 2
+        )[place]
+    return true_ctr(contexts.assign(viewability=middles))[counts.arms].to_numpy()
 
 
 def simulate_day(bandit: Bandit, day: date, requests: int, seed: int, timezone: str = "UTC") -> pd.DataFrame:

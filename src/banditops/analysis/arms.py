@@ -18,8 +18,8 @@ from banditops.arrays import Integers, Mask
 from banditops.errors import listing
 from banditops.health import Check
 from banditops.logs.counts import Counts
+from banditops.models.settings import EVERYONE
 
-EVERYONE = "all"
 MOST_PAIRED_ARMS = 20
 DIFFERENCE_COLUMNS = {
     "window_start": "datetime64[us]",

@@ -7,34 +7,47 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from banditops.analysis.arms import EVERYONE, ArmScores, check_evidence
+from banditops.analysis.arms import ArmScores, check_evidence
 from banditops.analysis.candidates import needed_detail
 from banditops.analysis.effects import Effects
 from banditops.analysis.gaps import explain_gaps
 from banditops.analysis.heterogeneity import discover, feature_table
+from banditops.analysis.monitoring import traffic
 from banditops.analysis.policies import meeting
 from banditops.analysis.preparation import prepare_frame
 from banditops.analysis.window import Scope, Window
 from banditops.errors import SettingsError
 from banditops.health import Check
 from banditops.logs.reduction import NO_DETAIL, Detail
-from banditops.models.settings import PropensityModel
+from banditops.models.settings import EVERYONE, PropensityModel
+from banditops.report.notebook import ArmTable, as_html, plot_features
 
 if TYPE_CHECKING:
     from banditops.logs.frame import Logs
+    from banditops.report.canvas import Chart
 
 
 @dataclass(frozen=True)
 class ArmComparison:
-    ctr: pd.DataFrame  # the rows of `arm_ctr`
+    ctr: ArmTable
     differences: pd.DataFrame  # the rows of `arm_difference`
     gaps: pd.DataFrame  # the rows of `ctr_gap`
+
+    def plot(self, segment: str | None = None) -> "Chart":
+        """Each arm's naive and corrected CTR."""
+        return self.ctr.plot(segment)
+
+    def _repr_html_(self) -> str:
+        headline = self.ctr[self.ctr["headline"]]
+        return as_html(
+            {".ctr, the headline rows": headline, ".differences": self.differences, ".gaps": self.gaps}
+        )
 
 
 @dataclass(frozen=True)
 class Heterogeneity:
     features: pd.DataFrame  # the rows of `heterogeneity`
-    segments: pd.DataFrame  # the rows of `arm_ctr` for the confirmed features, if there are any
+    segments: ArmTable  # the rows of `arm_ctr` for the confirmed features, if there are any
     _effects: Callable[[], Effects] = field(repr=False)
 
     def effects(self, contexts: pd.DataFrame, baseline: str | None = None) -> pd.DataFrame:
@@ -44,12 +57,20 @@ class Heterogeneity:
         """
         return self._effects().at(contexts, baseline)
 
+    def plot(self) -> "Chart":
+        """Each feature's importance."""
+        return plot_features(self.features)
+
+    def _repr_html_(self) -> str:
+        headline = self.segments if self.segments.empty else self.segments[self.segments["headline"]]
+        return as_html({".features": self.features, ".segments, the headline rows": headline})
+
 
 def arm_ctr(
     logs: "Logs", segments: Iterable[str] = (), *, propensity_model: PropensityModel = "auto"
-) -> pd.DataFrame:
+) -> ArmTable:
     """The rows of `arm_ctr`, overall and where each SQL condition holds. Act on those marked `headline`."""
-    return _score_arms(logs, segments, propensity_model)[1].ctr()
+    return ArmTable(_score_arms(logs, segments, propensity_model)[1].ctr())
 
 
 def compare_arms(
@@ -75,7 +96,7 @@ def heterogeneity(logs: "Logs", *, propensity_model: PropensityModel = "auto") -
         return Effects(window, strengths, found.patchy)
 
     return Heterogeneity(
-        feature_table(window, found, scores), scores.ctr() if scores else pd.DataFrame(), effects
+        feature_table(window, found, scores), ArmTable(scores.ctr() if scores else None), effects
     )
 
 
@@ -88,7 +109,10 @@ def analyze_window(window: Window, segments: Iterable[str]) -> tuple[dict[str, p
     if scores.problems:
         checks.append(Check("segments", "fail", _problems(scores)))
     tables = {"arm_ctr": arms.ctr, "arm_difference": arms.differences, "ctr_gap": arms.gaps}
-    return tables | {"heterogeneity": feature_table(window, found, scores)}, checks
+    return tables | {
+        "heterogeneity": feature_table(window, found, scores),
+        "traffic": traffic(window),
+    }, checks
 
 
 def _score_arms(logs: "Logs", segments: Iterable[str], model: PropensityModel) -> tuple[Window, ArmScores]:
@@ -102,7 +126,7 @@ def _score_arms(logs: "Logs", segments: Iterable[str], model: PropensityModel) -
 
 def _comparison(window: Window, scores: ArmScores) -> ArmComparison:
     ctr = scores.ctr()
-    return ArmComparison(ctr, scores.differences(), explain_gaps(window, ctr))
+    return ArmComparison(ArmTable(ctr), scores.differences(), explain_gaps(window, ctr))
 
 
 def _named_segments(conditions: Iterable[str]) -> dict[str, Scope | None]:

@@ -52,6 +52,9 @@ def find_drivers(
             drivers[at] = replace(
                 again[at], worth_modelling=drivers[at].worth_modelling, explained_by=drivers[at].explained_by
             )
+    for at, driver in drivers.items():
+        if given and driver.partner is not None and not drivers[driver.partner].confirmed:
+            drivers[at] = replace(driver, partner=None)
     return drivers, calibration
 
 

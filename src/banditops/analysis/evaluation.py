@@ -22,9 +22,11 @@ from banditops.logs.choices import Choices
 from banditops.logs.counts import Counts
 from banditops.models.bandit import Bandit
 from banditops.models.settings import PropensityModel
+from banditops.report.notebook import as_html, plot_lifts
 
 if TYPE_CHECKING:
     from banditops.logs.frame import Logs
+    from banditops.report.canvas import Chart
 
 LAST_DAY = "production"  # a name that no candidate can have, for `uniform` on the window's last day
 
@@ -36,6 +38,15 @@ class Evaluation:
     gains: pd.DataFrame  # the rows of `bandit_gain`
     errors: Mapping[str, str]  # why a candidate could not be evaluated
     health: tuple[Check, ...]
+
+    def plot(self) -> "Chart":
+        """Each candidate's lift over production."""
+        return plot_lifts(self.verdicts, self.values)
+
+    def _repr_html_(self) -> str:
+        return as_html(
+            {".verdicts": self.verdicts, ".values, the headline rows": self.values[self.values["headline"]]}
+        )
 
 
 def evaluate(

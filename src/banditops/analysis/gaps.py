@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from banditops.analysis.arms import EVERYONE
 from banditops.analysis.forecasts import periods
 from banditops.analysis.survey import ROWS, SHOWN
 from banditops.analysis.window import Window
 from banditops.models.sampling import keep_rewarded
+from banditops.models.settings import EVERYONE
 
 MOST_CELLS = 10_000
 

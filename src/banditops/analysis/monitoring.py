@@ -26,6 +26,17 @@ def daily_checks(window: Window) -> list[Check]:
     return [_volume(rows), _ctr(rows, reward, squares), _missing_days(window), _arms(window), _drift(window)]
 
 
+def traffic(window: Window) -> pd.DataFrame:
+    """The rows of `traffic`."""
+    counts = window.counts.whole
+    last = counts.day == counts.days - 1
+    shown, clicks = (np.bincount(counts.arm, counts[name] * last) for name in ("n", "r"))
+    table = pd.DataFrame(
+        {"day": counts.dates[-1], "arm": counts.arms, "impressions": shown, "clicks": clicks}
+    )
+    return table[shown > 0]
+
+
 def _verdict(name: str, is_odd: bool, message: str) -> Check:
     return Check(name, "warn" if is_odd else "ok", message)
 

@@ -29,9 +29,10 @@ from banditops.logs.reduction import (
     plan_counts,
     require_few_cells,
 )
-from banditops.logs.shards import Spread, StoredCounts, write_cells
+from banditops.logs.shards import StoredCounts, write_cells
 from banditops.logs.stored import StoredEvents
 from banditops.models.settings import PropensityModel
+from banditops.spread import Spread
 
 if TYPE_CHECKING:
     from banditops.logs.frame import Logs

@@ -30,11 +30,12 @@ class Survey:
         return Survey(tables, concatenate([self.glance, other.glance]))
 
 
-def survey_shard(encoder: Encoder, cells: int, shard: Shard) -> Survey:
+def survey_shard(encoder: Encoder, cells: int, numbered: tuple[int, Shard]) -> Survey:
     """`cells` are those of all the shards together."""
-    counts = shard()
+    # Shards are sorted alike, so with one seed they would all favour the same arms.
+    seed, counts = numbered[0], numbered[1]()
     contexts, sums = counts.codes(encoder), [counts[name] for name in ("w", "ww", "n")]
-    drawn = np.random.default_rng(0).random(len(contexts.codes)) < MOST_PAIRED_CELLS / cells
+    drawn = np.random.default_rng(seed).random(len(contexts.codes)) < MOST_PAIRED_CELLS / cells
     return Survey(
         [tabulate(counts, level, size, sums) for level, size in levels(counts, encoder)],
         counts.cells[drawn[contexts.index]],

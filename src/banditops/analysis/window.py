@@ -17,10 +17,11 @@ from banditops.errors import SettingsError, suggestion
 from banditops.health import Check
 from banditops.logs import reduction
 from banditops.logs.counts import Counts
-from banditops.logs.shards import HERE, Shard, Spread, StoredCounts, sample_shards
+from banditops.logs.shards import Shard, StoredCounts, sample_shards
 from banditops.models.encoding import Contexts, Encoder, Feature, distinct_rows
 from banditops.models.rewards import RewardModel, fit_rewards
 from banditops.models.settings import PROPENSITY_MODELS, PropensityModel
+from banditops.spread import Spread, here
 
 Scope = Callable[[Counts], Mask]  # which of any of the window's cells a result covers
 Truth = Callable[[Counts], Floats]  # a simulation's true reward, by cell and arm
@@ -41,7 +42,7 @@ class Window:
         counts: Counts,
         propensity_model: PropensityModel = "auto",
         shards: Sequence[Shard] = (),
-        spread: Spread = HERE,
+        spread: Spread = here,
     ) -> None:
         if propensity_model not in PROPENSITY_MODELS:
             hint = suggestion(str(propensity_model), PROPENSITY_MODELS)
@@ -51,7 +52,7 @@ class Window:
         self.has_logged = not np.isnan(counts.whole["w"]).any()
 
     @classmethod
-    def of_files(cls, stored: StoredCounts, model: PropensityModel, spread: Spread = HERE) -> "Window":
+    def of_files(cls, stored: StoredCounts, model: PropensityModel, spread: Spread = here) -> "Window":
         summary = stored.summary()
         if summary["cells"].sum() <= reduction.MOST_HELD_CELLS:
             return cls(stored.load(), model, spread=spread)
@@ -69,9 +70,9 @@ class Window:
     @cached_property
     def survey(self) -> Survey:
         if self.counts.larger is None:
-            return survey_shard(self.encoder, len(self.counts.cells), self.shards[0])
+            return survey_shard(self.encoder, len(self.counts.cells), (0, self.shards[0]))
         job = partial(survey_shard, self.encoder, int(self.counts.larger["cells"].sum()))
-        return reduce(add, self.spread(job, self.shards))
+        return reduce(add, self.spread(job, enumerate(self.shards)))
 
     @cached_property
     def audit(self) -> Audit:

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from banditops.cli.terminal import Format, complain, print_table, say
+from banditops.cli.terminal import complain, print_table, say
 from banditops.errors import SettingsError, listing
 from banditops.workspace.deliveries import from_workspace
 from banditops.workspace.rehearsal import Rehearsal
@@ -14,7 +14,7 @@ from banditops.workspace.rehearsal import Rehearsal
 SHOWN_REJECTS = 20
 
 
-def check_logs(root: Path, logs: str | None, output: Format) -> None:
+def check_logs(root: Path, logs: str | None, as_json: bool) -> None:
     with tempfile.TemporaryDirectory(prefix="banditops-") as scratch:
         rehearsal = Rehearsal(root, Path(scratch), logs and from_workspace(root.resolve(), logs))
         if rehearsal.settings.logs is None:
@@ -26,7 +26,7 @@ def check_logs(root: Path, logs: str | None, output: Format) -> None:
         if more := sum(1 for _ in bad):
             complain("warning", f"{more:,} more rows are bad.")
         summary = rehearsal.summary()
-    if output is Format.json:
+    if as_json:
         print(json.dumps(summary, ensure_ascii=False, indent=1))
     else:
         _print_summary(summary)

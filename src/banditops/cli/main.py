@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from banditops.cli.terminal import Format, complain, say
+from banditops.cli.terminal import Format, Summary, complain, say
 from banditops.errors import BanditopsError, SettingsError
 
 app = typer.Typer(
@@ -35,6 +35,7 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The workspace.")]
 Day = Annotated[date | None, _day_option("--day", "Do this day, even if it is done.")]
 First = Annotated[date | None, _day_option("--from", "Do a range of days, with --to.")]
 Output = Annotated[Format, typer.Option("--format", help="csv and json have full precision.")]
+TableOrJson = Annotated[Summary, typer.Option("--format", help="json is for programs.")]
 Last = Annotated[date | None, _day_option("--to", "The last day of the range.")]
 
 
@@ -102,14 +103,12 @@ def check(
     logs: Annotated[
         str | None, typer.Option(metavar="FILE", help="Read this instead of the workspace's logs.")
     ] = None,
-    output: Annotated[Format, typer.Option("--format", metavar="table|json")] = Format.table,
+    output: TableOrJson = Summary.table,
 ) -> None:
     """Show what a run would read from the logs, without storing anything."""
     from banditops.cli.check import check_logs
 
-    if output is Format.csv:
-        raise SettingsError("check prints a table or json.")
-    check_logs(folder, logs, output)
+    check_logs(folder, logs, output is Summary.json)
 
 
 def _add_flow_command(command: str, flow: str, description: str) -> None:
@@ -140,6 +139,28 @@ def serve(
     from banditops.cli.running import serve_command
 
     serve_command(folder, port)
+
+
+@app.command()
+def deploy(
+    folder: Folder,
+    pool: Annotated[str, typer.Option(metavar="NAME", help="A work pool on your Prefect server or Cloud.")],
+) -> None:
+    """Deploy the flows to a work pool, for your own workers to run."""
+    from banditops.cli.running import deploy_command
+
+    deploy_command(folder, pool)
+
+
+@app.command()
+def status(folder: Folder, output: TableOrJson = Summary.table) -> None:
+    """Show what is done, pending, stale or failing.
+
+    Exits with 0 if all is done, 1 if something is failing, and 3 if work is pending or stale.
+    """
+    from banditops.cli.status import print_status
+
+    raise typer.Exit(print_status(folder, output is Summary.json))
 
 
 @app.command()
@@ -206,6 +227,10 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # under cron, the locale may be ASCII
     try:
         app(prog_name="banditops")
-    except (BanditopsError, OSError) as error:
+    except Exception as error:
+        from banditops.faults import is_system_fault
+
+        if not (isinstance(error, BanditopsError | OSError) or is_system_fault(error)):
+            raise
         complain("error", str(error))
         sys.exit(1)

@@ -1,4 +1,4 @@
-"""The commands that run flows."""
+"""The commands that run or deploy flows."""
 
 import os
 import shlex
@@ -8,14 +8,24 @@ from pathlib import Path
 
 from banditops.cli.findings import print_findings
 from banditops.cli.terminal import err, say, show_progress
+from banditops.errors import BanditopsError, SettingsError
 from banditops.workspace import plan
-from banditops.workspace.sources import require_columns
+from banditops.workspace.manifest import Step
+from banditops.workspace.notices import has_news
+from banditops.workspace.reading import require_columns
+from banditops.workspace.status import anything_pending
 from banditops.workspace.warehouse import Warehouse
+
+STEPS: dict[str, Step] = {
+    "update-bandit": "update",
+    "causal-analysis": "analyze",
+    "off-policy-evaluation": "evaluate",
+}
 
 
 def run_command(flow: str, root: Path, day: date | None, last_day: date | None) -> None:
     if not run_flow(flow, root, day, last_day):
-        say(f"Nothing is pending. The newest day is {max(Warehouse(root).manifest.steps['ingest'])}.")
+        say(f"Nothing is pending. The newest day is {Warehouse(root).newest_day}.")
     elif flow == "daily-cycle":
         print_findings(root, last_day or day)
 
@@ -24,7 +34,7 @@ def run_flow(flow: str, root: Path, day: date | None = None, last_day: date | No
     """Whether there was anything to do."""
     warehouse = Warehouse(root)
     named = plan.named_days(day, last_day)
-    if not named and not plan.anything_pending(warehouse):
+    if not named and _is_idle(warehouse):
         return False
     _refuse_early(flow, warehouse, named)
     # Failures reach the user once, as exceptions. Prefect would also print each with a trace.
@@ -43,21 +53,50 @@ def run_flow(flow: str, root: Path, day: date | None = None, last_day: date | No
 
 
 def serve_command(root: Path, port: int) -> None:
-    from banditops.deployments.connection import prefect_api
-
     warehouse = Warehouse(root)
     settings = warehouse.settings
     err.print("Starting Prefect")
-    with prefect_api(warehouse.root, meanwhile=lambda: _load_flows(None), port=port) as url:
-        from banditops.deployments.catalog import serve_workspace
+    from banditops.deployments.connection import prefect_api
 
-        say(
-            f"Serving {settings.name!r}. The cycle runs at {settings.schedule.cron!r} in {settings.timezone}."
-        )
+    with prefect_api(warehouse.root, meanwhile=lambda: _load_flows(None), port=port) as api:
+        from banditops.deployments.catalog import claim_name, serve_workspace
+
+        claim_name(warehouse, api.is_own)
+        say(f"Serving {settings.name!r}. {_schedule(warehouse)}")
+        if api.is_own:
+            say(f"Prefect's UI is at {api.url.removesuffix('/api')}")
         say("To start a run from another terminal:")
-        say(f"  export PREFECT_API_URL={shlex.quote(url)}")
+        say(f"  export PREFECT_API_URL={shlex.quote(api.url)}")
         say(f"  prefect deployment run {shlex.quote(f'daily-cycle/{settings.name}')} --watch")
         serve_workspace(warehouse)
+
+
+def deploy_command(root: Path, pool: str) -> None:
+    warehouse = Warehouse(root)
+    from banditops.deployments.catalog import claim_name, deploy_workspace
+    from banditops.deployments.connection import configured_url, prefect_api
+
+    if not configured_url():
+        raise SettingsError("No Prefect server is configured. Set PREFECT_API_URL, or use `banditops serve`.")
+    with prefect_api(warehouse.root, meanwhile=lambda: None) as api:
+        claim_name(warehouse, api.is_own)
+        deploy_workspace(warehouse, pool)
+    say(f"Deployed {warehouse.settings.name!r} to the work pool {pool!r}. {_schedule(warehouse)}")
+    say(f"Its workers need banditops and {warehouse.root}. To start one:")
+    say(f"  prefect worker start --pool {shlex.quote(pool)}")
+
+
+def _schedule(warehouse: Warehouse) -> str:
+    return f"The cycle runs at {warehouse.settings.schedule.cron!r} in {warehouse.settings.timezone}."
+
+
+def _is_idle(warehouse: Warehouse) -> bool:
+    try:
+        return not (anything_pending(warehouse) or has_news(warehouse))
+    except (BanditopsError, OSError):
+        if warehouse.newest_day is None:
+            raise
+        return False  # the flow meets the same error, and retries it or tells someone
 
 
 def _load_flows(flow: str | None) -> None:
@@ -67,16 +106,17 @@ def _load_flows(flow: str | None) -> None:
         import_module("econml.grf")
     if flow in ("daily-cycle", "off-policy-evaluation"):
         import_module("econml.policy")
+    if flow not in (None, "ingest-logs"):
+        import_module("banditops.report.charts")
 
 
 def _refuse_early(flow: str, warehouse: Warehouse, named: list[date]) -> None:
     """What the flow would refuse anyway, where that can be seen without waiting for Prefect."""
-    logs = warehouse.settings.logs
-    if flow not in ("daily-cycle", "ingest-logs"):
-        plan.days_to_do(warehouse, "update", named)
-    elif logs is None:
+    if flow in STEPS:
+        plan.days_to_do(warehouse, STEPS[flow], named)
+    elif warehouse.settings.logs is None:
         for day in named[:1]:
             plan.require_simulable(warehouse, day)
-    else:
+    elif warehouse.newest_day is None:  # later, a bad file is a failure that people must hear of
         for feed in warehouse.settings.feeds:
             require_columns(warehouse, feed)

@@ -1,7 +1,8 @@
 """`banditops init`."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -13,10 +14,12 @@ from banditops.logs.columns import FileOptions
 from banditops.logs.files import format_of
 from banditops.logs.proposal import CLICKS, REQUESTS, VW_LOG, WHOLE_LOG, Proposal, propose
 from banditops.workspace.creation import create_workspace, require_no_workspace
-from banditops.workspace.deliveries import find_logs, from_workspace
+from banditops.workspace.deliveries import LogFile, find_logs, from_workspace
 from banditops.workspace.settings import FILE_NAME
 
 Named = Mapping[str, str]
+
+SAMPLE_FILES = 5
 
 
 def initialise(
@@ -39,19 +42,21 @@ def initialise(
     path, files = _find(root, logs[0])
     click_path, click_files = _find(root, clicks[0]) if clicks else ("", [])
     files = [file for file in files if file not in click_files] or files
-    is_vw = format_of(files[0], options) in ("vw", "dsjson")
-    wanted = REQUESTS if clicks else VW_LOG if is_vw else WHOLE_LOG
-    try:
-        proposal = propose(files, logs[1], features, options, wanted)
-    except UndatedError:
-        day = min(date.fromtimestamp(files[0].stat().st_mtime), date.today() - timedelta(days=2))
-        options = options.model_copy(update={"day": day})
-        proposal = propose(files, logs[1], features, options, wanted)
+    with _a_few_of(files) as paths:
+        is_vw = format_of(paths[0], options) in ("vw", "dsjson")
+        wanted = REQUESTS if clicks else VW_LOG if is_vw else WHOLE_LOG
+        try:
+            proposal = propose(paths, logs[1], features, options, wanted)
+        except UndatedError:
+            day = min(date.fromtimestamp(files[0].changed_at / 1e9), date.today() - timedelta(days=2))
+            options = options.model_copy(update={"day": day})
+            proposal = propose(paths, logs[1], features, options, wanted)
     feeds = {"logs": (path, proposal, options)}
     if clicks:
         plain = FileOptions(encoding=options.encoding)
         places = {"slot": False, "arm": False} if "slot" in proposal.roles else {}
-        feeds["clicks"] = click_path, propose(click_files, clicks[1], [], plain, CLICKS | places), plain
+        with _a_few_of(click_files) as paths:
+            feeds["clicks"] = click_path, propose(paths, clicks[1], [], plain, CLICKS | places), plain
     create_workspace(root, feeds=feeds, timezone=timezone)
 
     _print_choices(proposal, logs[1], feeds["clicks"][1].roles if clicks else {})
@@ -63,11 +68,19 @@ def initialise(
     say(f"Next: banditops check {shlex.quote(str(root))}, then banditops run {shlex.quote(str(root))}")
 
 
-def _find(root: Path, pattern: str) -> tuple[str, list[Path]]:
+def _find(root: Path, pattern: str) -> tuple[str, list[LogFile]]:
     path = from_workspace(root.resolve(), pattern)
     if files := list(find_logs(root.resolve(), path).values()):
         return path, files
     raise NoDataError(f"No file matches {pattern!r}.")
+
+
+@contextmanager
+def _a_few_of(files: Sequence[LogFile]) -> Iterator[list[Path]]:
+    """The last is among them."""
+    with ExitStack() as copies:
+        few = files[::-1][:: -(-len(files) // SAMPLE_FILES)][::-1]
+        yield [copies.enter_context(file.fetched(None)) for file in few]
 
 
 def _print_choices(proposal: Proposal, given: Named, click_roles: Named) -> None:

@@ -23,6 +23,11 @@ class Format(StrEnum):
     json = "json"
 
 
+class Summary(StrEnum):
+    table = "table"
+    json = "json"
+
+
 def plain(value: Any, style: str = "") -> Text:
     return Text(str(value).translate(VISIBLE_CONTROLS), style)
 

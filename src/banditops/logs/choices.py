@@ -12,6 +12,7 @@ import pandas as pd
 
 from banditops.database import Connection, connect, render
 from banditops.errors import BanditopsError, CandidateError, listing
+from banditops.faults import is_system_fault
 from banditops.logs.columns import Columns, FileOptions, plain
 from banditops.logs.fields import notes_of, read_fields
 from banditops.logs.files import open_log
@@ -68,6 +69,8 @@ def read_choices(source: pd.DataFrame | Path, columns: Columns, encoding: str = 
                     render("parse_choices", fields=fields, notes=notes_of(connection, table))
                 ).df()
             except duckdb.Error as error:
+                if is_system_fault(error):
+                    raise
                 raise unreadable(table.name, error) from None
             if rows.pop("bad_field").notna().any():
                 raise first_bad_value(connection, table, fields)

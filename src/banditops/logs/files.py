@@ -15,6 +15,7 @@ import duckdb
 
 from banditops.database import Connection, literal, render
 from banditops.errors import LogError, NoDataError, UndatedError
+from banditops.faults import is_system_fault
 from banditops.logs.columns import FileOptions, plain
 from banditops.logs.formats import delimited, dsjson, json_lines, sheets, tables, vw
 from banditops.logs.formats.text import (
@@ -51,12 +52,16 @@ def open_log(
     options: FileOptions,
     *,
     growing: bool = False,
+    within: Path | None = None,
 ) -> Iterator[RawTable]:
     """Defines the view `raw`. The wanted column names tell the header from any title above it.
 
-    Of a file that is `growing`, only whole lines are read.
+    Of a file that is `growing`, only whole lines are read. Any copy is made `within` that folder.
     """
-    with _named_errors(path, options), tempfile.TemporaryDirectory(prefix="banditops-") as scratch:
+    with (
+        _named_errors(path, options),
+        tempfile.TemporaryDirectory(prefix="banditops-", dir=within) as scratch,
+    ):
         table = _open(connection, path, wanted, options, Path(scratch), growing)
         yield _with_partitions(connection, table, path)
 
@@ -67,9 +72,11 @@ def _named_errors(path: Path, options: FileOptions) -> Iterator[None]:
         yield
     except UnicodeError:
         raise wrong_encoding(str(path), options.encoding) from None
-    except (duckdb.InvalidInputException, duckdb.IOException) as error:
-        raise unreadable(str(path), error) from None
-    except (*DAMAGED, csv.Error) as error:
+    except (duckdb.InvalidInputException, duckdb.IOException, *DAMAGED, csv.Error) as error:
+        if is_system_fault(error):
+            raise
+        if isinstance(error, duckdb.Error):
+            raise unreadable(str(path), error) from None
         raise LogError(f"{path} cannot be read: {error}") from None
 
 

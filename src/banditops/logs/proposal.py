@@ -14,7 +14,6 @@ from banditops.logs.fields import define_parsers, evident_date_order
 from banditops.logs.files import open_log
 from banditops.logs.parsing import with_mending
 
-SAMPLE_FILES = 5
 SAMPLE_ROWS = 50_000
 MOST_LEVELS = 200
 
@@ -123,11 +122,11 @@ def _date_order(times: pd.Series) -> str | None:
 def _read_sample(
     paths: Sequence[Path], named: Sequence[str], usual: Sequence[str], options: FileOptions
 ) -> Sample:
-    """The first rows of a few files, the last among them."""
+    """The first rows of each file."""
     frames = []
     with connect() as connection:
         define_parsers(connection)
-        for path in paths[::-1][:: -(-len(paths) // SAMPLE_FILES)][::-1]:
+        for path in paths:
             with open_log(connection, path, [*named, *usual], options) as table:
                 frame = with_mending(
                     table, lambda: connection.execute(render("sample_raw"), [SAMPLE_ROWS]).df()

@@ -1,10 +1,9 @@
 """Counts in Parquet files, which are loaded a shard at a time where they are too many to hold."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,23 +13,13 @@ from banditops.database import connect, exact_path, render
 from banditops.logs.columns import Kind
 from banditops.logs.counts import SUMS, Counts, concatenate
 from banditops.logs.reduction import fetch_cells
+from banditops.spread import Item, Spread
 
 SHARD_CELLS = 300_000
 SAMPLE_CELLS = 1_000_000
 FEWEST_SAMPLED = 50  # of each day and arm
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Shard = Callable[[], Counts]
-
-
-class Spread(Protocol):
-    """Like `map`, here or on other machines. Jobs share nothing but files."""
-
-    def __call__(self, job: Callable[[Item], Result], items: Iterable[Item], /) -> Iterator[Result]: ...
-
-
-HERE: Any = map
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from banditops.database import Connection, connect, exact_path, render
-from banditops.logs.columns import SQL_TYPES, Kind
+from banditops.database import Connection, connect
+from banditops.logs.columns import Kind
 from banditops.logs.counts import Counts
+from banditops.logs.parsing import define_events
 from banditops.logs.reduction import Recipe, add_up, count_events
-from banditops.logs.shards import Spread, pack
+from banditops.logs.shards import pack
+from banditops.spread import Spread
 
 PIECE_BYTES = 100_000_000
 
@@ -24,10 +26,9 @@ class StoredEvents:
     @contextmanager
     def open(self) -> Iterator[Connection]:
         """With the view `events`."""
-        types = {name: SQL_TYPES[kind] for name, kind in self.features.items()}
         with connect(scratch=self.scratch) as connection:
-            paths = [exact_path(file) for file in self.files]
-            yield connection.execute(render("stored_events", files=paths, features=types))
+            define_events(connection, self.files, self.features)
+            yield connection
 
     def pieces(self) -> list["StoredEvents"]:
         """They depend on the files alone, so a cluster adds up the same sums as one machine."""

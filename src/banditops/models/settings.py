@@ -16,6 +16,7 @@ PROPENSITY_MODELS: tuple[str, ...] = get_args(PropensityModel)
 # A log is deterministic where this share of its choices had at least this chance.
 CERTAIN_SHARE, CERTAIN_CHOICE = 0.8, 0.99
 
+EVERYONE = "all"  # the segment of every request
 RESERVED_NAMES = frozenset({"uniform", "production"})
 MOST_CANDIDATES = 1000
 

@@ -16,7 +16,13 @@ from banditops.workspace.warehouse import Warehouse
 MOST_UNMATCHED_CLICKS = 0.1  # late or orphan, as a share, before `health` warns
 
 
-def assemble(connection: Connection, warehouse: Warehouse, materials: Materials) -> Record:
+def assemble(warehouse: Warehouse, materials: Materials) -> Record:
+    """It needs no manifest, so any machine can do it."""
+    with warehouse.connect() as connection:
+        return _assemble(connection, warehouse, materials)
+
+
+def _assemble(connection: Connection, warehouse: Warehouse, materials: Materials) -> Record:
     logs, clicks, parts = warehouse.settings.logs, warehouse.settings.clicks, materials.parts
     assert logs is not None
     require_harmless(materials.day, parts, logs.bad_share, has_rewards=clicks is None)
@@ -35,6 +41,7 @@ def assemble(connection: Connection, warehouse: Warehouse, materials: Materials)
     record.assembled_from = materials.fingerprint
     if clicks:
         own = materials.own_clicks
+        record.sources += sorted({part.source for part in materials.clicks})
         record.row_counts["clicks"] = _not_zero(outcomes | _left_out(own))
         record.files["rejected_rows"] += [part.rejects.file for part in own if part.rejects]
         record.checks.append(_click_check(record.row_counts["clicks"]))
@@ -51,6 +58,7 @@ def events_record(inputs: str, events: Sequence[Part], read: Sequence[Part], rep
     message += f" Left out: {_in_words(others)}." if others else ""
     return Record(
         inputs=inputs,
+        sources=sources,
         files={
             "events": [file for part in events for file in part.files],
             "rejected_rows": [part.rejects.file for part in read if part.rejects],

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 from banditops.models.bandit import Bandit
+from banditops.workspace.files import replacing
 from banditops.workspace.reports import LIVE_MODEL
 from banditops.workspace.settings import SIMULATED_ARMS, BanditChanges, Settings
 from banditops.workspace.warehouse import Warehouse
@@ -30,7 +31,6 @@ def store_model(warehouse: Warehouse, day: date, bandit: Bandit) -> str:
     """Earlier versions stay, since logs may name them."""
     path = (warehouse.root / LIVE_MODEL).with_name(f"{day}-{bandit.version}.npz")
     path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(".draft")
-    bandit.save(draft)
-    draft.replace(path)
+    with replacing(path) as draft:
+        bandit.save(draft)
     return warehouse.relative(path)

@@ -3,7 +3,7 @@
 import pkgutil
 import runpy
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ def candidates(warehouse: Warehouse, logged_arms: Sequence[str]) -> dict[str, Si
         if candidate.bandit is not None:
             return new_bandit(settings, logged_arms, candidate.bandit)
         if candidate.function is not None:
-            return _function(warehouse.root, candidate)
+            return partial(_call, warehouse.root, candidate.function, candidate.file)
         if candidate.table is not None:
             path = warehouse.root / Path(candidate.table).expanduser()
             encoding = settings.logs.encoding if settings.logs else "utf-8"
@@ -46,25 +46,22 @@ def _table(path: Path, version: str, columns: str, encoding: str) -> Choices:
     return read_choices(path, Columns.model_validate_json(columns, extra="ignore"), encoding)
 
 
-def _function(root: Path, candidate: CandidateSettings) -> Function:
+def _call(root: Path, name: str, file: str | None, contexts: pd.DataFrame, /, **settings: Any) -> Any:
     """The user's code is first run when it is scored, so that it cannot hold back the other steps."""
+    return _function(name, file and root / file, file and stamp(root / file))(contexts, **settings)
 
-    @cache
-    def load() -> Function:
-        assert candidate.function is not None
-        try:
-            if candidate.file is None:
-                return pkgutil.resolve_name(candidate.function)
-            names = runpy.run_path(str(root / candidate.file))
-        except (Exception, SystemExit) as error:
-            raise CandidateError(f"loading {candidate.function} raised {error!r}") from error
-        name = candidate.function.rpartition(":")[2]
-        if name not in names:
-            known = [each for each in names if not each.startswith("_")]
-            raise CandidateError(f"{candidate.file} does not define {name!r}. {suggestion(name, known)}")
-        return names[name]
 
-    def call(contexts: pd.DataFrame, /, **settings: Any) -> Any:
-        return load()(contexts, **settings)
-
-    return call
+@lru_cache(maxsize=64)
+def _function(name: str, file: Path | None, version: str | None) -> Function:
+    """A new `version` of its file is run again."""
+    try:
+        if not file:
+            return pkgutil.resolve_name(name)
+        names = runpy.run_path(str(file))
+    except (Exception, SystemExit) as error:
+        raise CandidateError(f"loading {name} raised {error!r}") from error
+    source, _, name = name.rpartition(":")
+    if name not in names:
+        known = [each for each in names if not each.startswith("_")]
+        raise CandidateError(f"{source} does not define {name!r}. {suggestion(name, known)}")
+    return names[name]

@@ -12,6 +12,7 @@ from banditops.workspace.settings import (
     NOT_IN_NAMES,
     AnalysisSettings,
     BanditSettings,
+    RetentionSettings,
     ScheduleSettings,
     Settings,
     parse_settings,
@@ -55,6 +56,7 @@ def create_workspace(root: Path, **values: Any) -> Settings:
         "bandit": BanditSettings(),
         "analysis": AnalysisSettings(),
         "schedule": ScheduleSettings(),
+        "retention": RetentionSettings(),
         "candidates": {},
     }
     text = environment.get_template("settings.toml.jinja").render(defaults | values)

@@ -3,13 +3,17 @@
 import glob
 import time
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path, PurePath
 
 import psutil
 
 from banditops.logs.files import FORMATS
 from banditops.logs.formats.text import OPENERS, kind_of
 from banditops.workspace.manifest import MANIFEST
+from banditops.workspace.remote import RemoteFile, is_url, list_remote
+from banditops.workspace.reports import PAGE, REPORTS
 from banditops.workspace.settings import FILE_NAME
 
 # What writers call a file until it is done, and their own records.
@@ -24,24 +28,63 @@ DRAFT_NAMES = (
     "_committed_",
     "_delta_log",
 )
-OWN_FILES = (FILE_NAME, "reports.duckdb", "report.html", MANIFEST.parent, "models")
+OWN_FILES = (FILE_NAME, REPORTS, PAGE, MANIFEST.parent.name, "models")
 IDLE_SECONDS = 3600  # after which a writer that keeps a file open is taken to be done with it
 
 
-def find_logs(root: Path, pattern: str) -> dict[str, Path]:
+@dataclass(frozen=True)
+class LocalFile:
+    path: Path
+
+    @property
+    def url(self) -> str:
+        return str(self.path)
+
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    @property
+    def changed_at(self) -> int:
+        return self.path.stat().st_mtime_ns
+
+    def stamp(self) -> str:
+        return stamp(self.path)
+
+    def is_being_written(self, settle_seconds: float) -> bool:
+        return is_being_written(self.path, settle_seconds)
+
+    def fetched(self, scratch: Path | None) -> AbstractContextManager[Path]:
+        return nullcontext(self.path)
+
+
+LogFile = LocalFile | RemoteFile
+
+
+def find_logs(root: Path, pattern: str) -> dict[str, LogFile]:
     """The files that a path, folder or glob names. Those inside the workspace get names that move with it."""
-    exact = root / Path(pattern).expanduser()
+    if is_url(pattern):
+        files, is_folder = list_remote(pattern)
+        return {
+            file.url: file
+            for file in files
+            if not _is_draft(file.path) and (not is_folder or _is_log(Path(file.path)))
+        }
+    exact, inside = root / Path(pattern).expanduser(), f"{root}/"
     matches = [exact] if exact.exists() else [root / name for name in _glob(pattern, root)]
     paths = [path for match in matches for path in (_logs_in(match) if match.is_dir() else [match])]
+    names = {str(path).removeprefix(inside): path for path in sorted(paths)}
     return {
-        (path.relative_to(root) if path.is_relative_to(root) else path).as_posix(): path
-        for path in sorted(paths)
-        if path == exact or not (_is_draft(path) or any(path.is_relative_to(root / own) for own in OWN_FILES))
+        name: LocalFile(path)
+        for name, path in names.items()
+        if path == exact or not (_is_draft(path) or name.partition("/")[0] in OWN_FILES)
     }
 
 
 def from_workspace(root: Path, pattern: str) -> str:
     """Logs inside the workspace get a path that moves with it."""
+    if is_url(pattern):
+        return pattern
     given = Path(pattern).expanduser()
     parts = given.parts
     fixed = (
@@ -79,7 +122,7 @@ def is_being_written(path: Path, settle_seconds: float) -> bool:
     return any(file.path == real and getattr(file, "mode", "r") != "r" for file in files)
 
 
-def _is_draft(path: Path) -> bool:
+def _is_draft(path: PurePath) -> bool:
     return path.suffix.lower() in DRAFT_SUFFIXES or any(part.startswith(DRAFT_NAMES) for part in path.parts)
 
 
@@ -89,5 +132,11 @@ def _glob(pattern: str, root: Path) -> list[str]:
 
 def _logs_in(folder: Path) -> Iterator[Path]:
     for path in (folder / name for name in _glob("**", folder)):
-        if (kind_of(path) in (*FORMATS, ".log") or path.suffix.lower() in OPENERS) and path.is_file():
+        if _is_log(path) and path.is_file():
             yield path
+
+
+def _is_log(path: Path) -> bool:
+    return not path.name.startswith(".") and (
+        kind_of(path) in (*FORMATS, ".log") or path.suffix.lower() in OPENERS
+    )

@@ -1,13 +1,13 @@
 """Events in the warehouse: Parquet files, one part for each source and day."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
 
 from banditops.database import Connection, exact_path, named_rows, render
 from banditops.errors import LogError
-from banditops.logs.columns import SQL_TYPES, Columns, Kind, require_few_arms
+from banditops.logs.columns import Columns, require_few_arms
 from banditops.logs.fields import ABSENT, Field
 from banditops.logs.parsing import consume_events
 from banditops.logs.raw import RawTable
@@ -58,13 +58,6 @@ def store_view(connection: Connection, warehouse: Warehouse, view: str, source: 
     return _summarise(connection, warehouse, folder, source)
 
 
-def define_events(
-    connection: Connection, warehouse: Warehouse, files: Sequence[str], features: Mapping[str, Kind]
-) -> None:
-    types = {name: SQL_TYPES[kind] for name, kind in features.items()}
-    connection.execute(render("stored_events", files=_paths(warehouse, files), features=types))
-
-
 def identifying_columns(connection: Connection, warehouse: Warehouse, parts: Sequence[Part]) -> list[str]:
     """Those that all these parts have, and that a correction would leave alone."""
     filled = (
@@ -76,11 +69,7 @@ def identifying_columns(connection: Connection, warehouse: Warehouse, parts: Seq
 
 
 def paths_of(warehouse: Warehouse, parts: Sequence[Part]) -> list[str]:
-    return _paths(warehouse, [file for part in parts for file in part.files])
-
-
-def _paths(warehouse: Warehouse, files: Sequence[str]) -> list[str]:
-    return [exact_path(warehouse.root / file) for file in files]
+    return [exact_path(warehouse.root / file) for part in parts for file in part.files]
 
 
 def _refuse_at_a_glance(connection: Connection, table: RawTable, fields: list[Field]) -> None:

@@ -2,15 +2,17 @@
 
 import hashlib
 import json
-import os
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+from pydantic_core import to_json
 
 from banditops.errors import WorkspaceError
 from banditops.health import Check
+from banditops.release import code_version
+from banditops.workspace.files import write_whole
 
 FORMAT = 1
 MANIFEST = Path("warehouse/manifest.json")
@@ -18,6 +20,7 @@ MANIFEST = Path("warehouse/manifest.json")
 Feed = Literal["logs", "clicks"]
 Step = Literal["ingest", "bin", "count", "update", "analyze", "evaluate"]
 STEPS: tuple[Step, ...] = get_args(Step)
+RESULT_STEPS: tuple[Step, ...] = ("update", "analyze", "evaluate")
 
 
 class Rejects(BaseModel):
@@ -66,7 +69,12 @@ class Record(BaseModel):
 
     inputs: str
     files: dict[str, list[str]]
-    checks: list[Check] = []
+    checks: list[Check] = []  # every result has some, until retention drops it
+    made_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    code_version: str = Field(default_factory=code_version)
+    settings: str = ""  # their key in the manifest
+    first_day: date | None = None  # of its window
+    sources: list[str] = []  # the log files behind a day's events
     side_files: dict[str, str] = {}  # the stamp of each file of a candidate's that the step read
     bins: dict[str, list[float]] = {}
     assembled_from: str = ""  # a fingerprint of the parts behind a day's events
@@ -84,7 +92,12 @@ class Manifest(BaseModel):
     sources: dict[Feed, dict[str, Source]] = {"logs": {}, "clicks": {}}
     steps: dict[Step, dict[date, Record]] = {step: {} for step in STEPS}  # pydantic copies defaults
     rollback: Rollback | None = None
+    settings: dict[str, str] = {}  # those that results were made with, as JSON by its fingerprint
+    results_from: date = date.min  # retention has dropped what was before these
+    events_from: date = date.min
     reports: str | None = None  # the folder of the published reports
+    earlier_reports: str | None = None  # which a reader may be about to open
+    page: str | None = None  # the reports that the page shows
     published: str | None = None  # a fingerprint of what they were built from
     readable_until: dict[str, float] = {}  # event files that an analyst's open session may still need
 
@@ -98,6 +111,7 @@ class Manifest(BaseModel):
             for files in record.files.values()
         ]
         lists += [part.files for part in parts] + [[part.rejects.file] for part in parts if part.rejects]
+        lists += [[self.rollback.file]] if self.rollback else []
         return {file for files in lists for file in files}
 
     def live_model(self, before: date = date.max) -> str | None:
@@ -136,20 +150,13 @@ def read_manifest(root: Path) -> Manifest:
 
 
 def write_manifest(root: Path, manifest: Manifest) -> None:
-    draft = root / MANIFEST.with_suffix(".draft")
-    draft.write_text(manifest.model_dump_json(), encoding="utf-8")
-    flush(draft)
-    draft.replace(root / MANIFEST)
+    write_whole(root / MANIFEST, manifest.model_dump_json())
 
 
-def flush(path: Path) -> None:
-    """To disk, so that a power cut cannot leave the manifest pointing at an empty file."""
-    with path.open("rb") as file:
-        os.fsync(file.fileno())
+def as_json(value: Any) -> str:
+    """Settings that are not set are left out, so that a release can add one without outdating results."""
+    return to_json(value, exclude_none=True, fallback=str).decode()
 
 
 def fingerprint(*inputs: Any) -> str:
-    def plain(value: Any) -> Any:
-        return value.model_dump(mode="json") if isinstance(value, BaseModel) else str(value)
-
-    return hashlib.sha256(json.dumps(inputs, default=plain).encode()).hexdigest()[:16]
+    return hashlib.sha256(as_json(inputs).encode()).hexdigest()[:16]

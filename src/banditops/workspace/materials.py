@@ -61,6 +61,8 @@ def materials_by_day(warehouse: Warehouse) -> dict[date, Materials]:
 
     days = {}
     for day, parts in requests.items():
+        if day < warehouse.manifest.events_from:
+            continue
         first, last = min(part.first for part in parts), max(part.last for part in parts)
         earlier = [part for part in _between(requests, day, first - reach, first) if part.day < day and reach]
         later = [

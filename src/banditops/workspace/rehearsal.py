@@ -1,18 +1,18 @@
 """Ingestion into a scratch folder, to show what a run would read."""
 
 import json
-import uuid
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from banditops.database import connect, named_rows, render
+from banditops.database import named_rows, render
+from banditops.logs.parsing import define_events
 from banditops.workspace.assembly import assemble
 from banditops.workspace.days import available_days
-from banditops.workspace.events import define_events
 from banditops.workspace.manifest import Manifest
-from banditops.workspace.sources import adopt_sources, files_to_read, parts_by_day, read_source
+from banditops.workspace.reading import read_source
+from banditops.workspace.sources import adopt_sources, files_to_read, parts_by_day
 from banditops.workspace.warehouse import Warehouse
 
 
@@ -26,8 +26,8 @@ class Rehearsal(Warehouse):
             other = self.settings.logs.model_copy(update={"path": logs})
             self.settings = self.settings.model_copy(update={"logs": other})
 
-    def new_path(self, folder: str, suffix: str = "") -> Path:
-        return self.scratch / f"{uuid.uuid4().hex}{suffix}"
+    def folder(self, name: str) -> Path:
+        return self.scratch
 
     def relative(self, path: Path | str) -> str:
         return str(path)
@@ -36,7 +36,7 @@ class Rehearsal(Warehouse):
         for feed in self.settings.feeds:
             files = files_to_read(self, feed)
             adopt_sources(
-                self, feed, {name: read_source(self, feed, name, path) for name, path in files.items()}
+                self, feed, {name: read_source(self, feed, name, file) for name, file in files.items()}
             )
 
     def rejected_rows(self) -> Iterator[dict[str, Any]]:
@@ -49,11 +49,10 @@ class Rehearsal(Warehouse):
         """Of every day, even one that is not over. Nothing in it depends on the files' names or order."""
         features, counts = self.settings.columns.features, defaultdict[str, Counter[str]](Counter)
         available = available_days(self)
-        with connect(self.settings.timezone) as connection:
-            records = [assemble(connection, self, materials) for materials in available.values()]
-            define_events(
-                connection, self, [file for each in records for file in each.files["events"]], features
-            )
+        records = [assemble(self, materials) for materials in available.values()]
+        files = [Path(file) for each in records for file in each.files["events"]]
+        with self.connect(self.settings.timezone) as connection:
+            define_events(connection, files, features)
             [summary] = named_rows(connection.execute(render("describe_events", features=features)))
         for record in records:
             for log, outcomes in record.row_counts.items():

@@ -1,5 +1,6 @@
 """`banditops.toml`."""
 
+import re
 import tomllib
 from datetime import date, datetime
 from pathlib import Path
@@ -28,7 +29,7 @@ from banditops.models.settings import (
     PropensityModel,
     require_few_candidates,
 )
-from banditops.workspace.manifest import Feed
+from banditops.workspace.manifest import Feed, Step
 
 FILE_NAME = "banditops.toml"
 NOT_IN_NAMES = "/%&><"
@@ -134,6 +135,29 @@ class ScheduleSettings(Section):
         return cron
 
 
+class RetentionSettings(Section):
+    days: int = Field(default=400, ge=1, le=36_600)
+    events_days: int | None = Field(default=None, ge=1, le=36_600)
+
+
+class NotificationSettings(Section):
+    blocks: list[str] = []
+
+    @field_validator("blocks")
+    @classmethod
+    def _typed_names(cls, blocks: list[str]) -> list[str]:
+        for block in blocks:
+            if not re.fullmatch("[a-z0-9-]+/[a-z0-9-]+", block):
+                raise ValueError(
+                    f"{block!r} is not a Prefect block's type and name, such as 'slack-webhook/ops'"
+                )
+        return blocks
+
+
+class ComputeSettings(Section):
+    dask: str | None = Field(default=None, min_length=1)
+
+
 class CandidateSettings(Section):
     rule: str | None = None
     shares: dict[str, float] | None = None
@@ -171,6 +195,9 @@ class Settings(Section):
     bandit: BanditSettings = BanditSettings()
     analysis: AnalysisSettings = AnalysisSettings()
     schedule: ScheduleSettings = ScheduleSettings()
+    retention: RetentionSettings = RetentionSettings()
+    notifications: NotificationSettings = NotificationSettings()
+    compute: ComputeSettings = ComputeSettings()
     candidates: dict[str, CandidateSettings] = {}
 
     @property
@@ -181,6 +208,42 @@ class Settings(Section):
     def feeds(self) -> dict[Feed, FeedSettings]:
         named: dict[Feed, FeedSettings | None] = {"logs": self.logs, "clicks": self.clicks}
         return {feed: settings for feed, settings in named.items() if settings}
+
+    def window_days(self, step: Step) -> int:
+        """The days of events behind one of the step's results."""
+        if step in ("analyze", "evaluate"):
+            return self.analysis.window_days
+        return self.bandit.window_days if step == "update" else 1
+
+    @property
+    def longest_window(self) -> int:
+        return max(self.bandit.window_days, self.analysis.window_days)
+
+    def of_step(self, step: Step) -> dict[str, Any]:
+        """Those that a step's results depend on. A window's length shows in the days that it holds."""
+        if step == "ingest":
+            sources = {"simulation": self.simulation, "logs": self.logs, "clicks": self.clicks}
+            return {"timezone": self.timezone} | {
+                # A path may hold a password.
+                name: source.model_dump(exclude={"last_day", "path"}, exclude_none=True)
+                for name, source in sources.items()
+                if source
+            }
+        analysis = self.analysis
+        model, segments = {"propensity_model": analysis.propensity_model}, {"segments": analysis.segments}
+        candidates, bandit = {"candidates": self.candidates_as_given}, {"bandit": self.bandit}
+        own: dict[Step, dict[str, Any]] = {
+            "count": {**model, **segments, **candidates},
+            "update": bandit,
+            "analyze": {**model, **segments},
+            "evaluate": {**model, **candidates, **bandit, "suggest": analysis.suggest},
+        }
+        return {"features": self.columns.features, **own.get(step, {})}
+
+    @property
+    def candidates_as_given(self) -> dict[str, Any]:
+        """What a candidate bandit leaves out follows [bandit], and not the defaults."""
+        return {name: each.model_dump(exclude_unset=True) for name, each in self.candidates.items()}
 
     @field_validator("name")
     @classmethod
@@ -210,6 +273,10 @@ class Settings(Section):
             if feature not in self.columns.features:
                 hint = suggestion(feature, self.columns.features)
                 raise ValueError(f"bandit.features: {feature!r} is not a feature of the logs. {hint}")
+        if (self.retention.events_days or self.longest_window) < self.longest_window:
+            raise ValueError(
+                f"retention.events_days: a window needs the events of {self.longest_window} days"
+            )
         if self.simulation and not set(self.bandit.arms or ()) <= set(SIMULATED_ARMS):
             raise ValueError(f"bandit.arms: the simulated arms are {', '.join(SIMULATED_ARMS)}")
         return self
@@ -234,6 +301,9 @@ SECTIONS: dict[str, type[BaseModel]] = {
     "bandit": BanditSettings,
     "analysis": AnalysisSettings,
     "schedule": ScheduleSettings,
+    "retention": RetentionSettings,
+    "notifications": NotificationSettings,
+    "compute": ComputeSettings,
     "candidates": CandidateSettings,
 }
 

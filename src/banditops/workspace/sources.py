@@ -2,29 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from contextlib import suppress
 from datetime import date
 from fnmatch import fnmatch
 from pathlib import Path
 
-from banditops.database import connect
-from banditops.errors import BanditopsError, LogError, NoDataError, SettingsError, listing
-from banditops.logs.columns import locate
-from banditops.logs.files import open_log
-from banditops.workspace.deliveries import find_logs, is_being_written, stamp
-from banditops.workspace.events import store_parts
+from banditops.errors import LogError, NoDataError, SettingsError, listing
+from banditops.workspace.deliveries import LogFile, find_logs
 from banditops.workspace.manifest import Feed, Part, Source, fingerprint
 from banditops.workspace.restatement import Restatement
+from banditops.workspace.retention import still_needed
 from banditops.workspace.settings import FILE_NAME, FeedSettings
 from banditops.workspace.warehouse import Warehouse
 
-LARGE_BYTES = 5_000_000
 NOT_PART_OF_READING = {"path", "ignore", "bad_share", "settle_seconds", "window_minutes"}
 
 
-def files_to_read(warehouse: Warehouse, feed: Feed, days: Collection[date] = ()) -> dict[str, Path]:
+def files_to_read(warehouse: Warehouse, feed: Feed, days: Collection[date] = ()) -> dict[str, LogFile]:
     """Those that are new or changed, or that hold one of these days."""
-    sources, present = warehouse.manifest.sources[feed], _present(warehouse, feed)
+    sources, present = warehouse.manifest.sources[feed], present_files(warehouse, feed)
     if not present and not sources:
         path = _settings(warehouse, feed).path
         raise NoDataError(
@@ -37,75 +32,30 @@ def files_to_read(warehouse: Warehouse, feed: Feed, days: Collection[date] = ())
                 f"Events from {name} are stored by days in {source.timezone}, and the file no longer holds "
                 "them. Put `timezone` back, or start a new workspace."
             )
-    reading = _reading(warehouse, feed)
+    reading = reading_of(warehouse, feed)
     return {
-        name: path
-        for name, path in present.items()
+        name: file
+        for name, file in present.items()
         if (known := sources.get(name)) is None
-        or (known.stamp, known.reading) != (stamp(path), reading)
+        or (known.stamp, known.reading) != (file.stamp(), reading)
         or any(part.day in days for part in known.parts)
     }
-
-
-def require_columns(warehouse: Warehouse, feed: Feed) -> None:
-    """A quick look at the header of one file that is to be read."""
-    settings = _settings(warehouse, feed)
-    for path in list(files_to_read(warehouse, feed).values())[:1]:
-        is_quick = path.suffix in (".csv", ".parquet") or path.stat().st_size < LARGE_BYTES
-        if is_quick and not is_being_written(path, settings.settle_seconds):
-            with (
-                suppress(NoDataError),
-                connect() as connection,
-                open_log(connection, path, settings.names, settings) as table,
-            ):
-                for name in settings.roles.values():
-                    locate(name, table.header, table.name)
-
-
-def read_finished(warehouse: Warehouse, feed: Feed, name: str, path: Path) -> Source | str:
-    """Or why it waits, as a file that is being written does unless it has reached today."""
-    waits = f"{name} is still being written, so it waits for the next run."
-    if not is_being_written(path, _settings(warehouse, feed).settle_seconds):
-        before = stamp(path)
-        try:
-            source = read_source(warehouse, feed, name, path)
-        except BanditopsError:
-            if stamp(path) == before:
-                raise
-        if stamp(path) == before:
-            return source
-    try:
-        source = read_source(warehouse, feed, name, path, growing=True)
-    except BanditopsError as error:
-        return f"{waits} So far: {error}"
-    is_running = source.parts and source.parts[-1].day >= warehouse.today
-    return source.model_copy(update={"stamp": f"unfinished {source.stamp}"}) if is_running else waits
-
-
-def read_source(warehouse: Warehouse, feed: Feed, name: str, path: Path, growing: bool = False) -> Source:
-    settings, timezone, status = _settings(warehouse, feed), warehouse.settings.timezone, path.stat()
-    source = Source(stamp=stamp(path), reading=_reading(warehouse, feed), timezone=timezone, parts=[])
-    is_large = status.st_size > LARGE_BYTES
-    with (
-        suppress(NoDataError),  # exports leave empty files for quiet hours
-        connect(timezone) as connection,
-        open_log(connection, path, settings.names, settings, growing=growing) as table,
-    ):
-        source.parts, source.absent = store_parts(connection, warehouse, table, settings, name, is_large)
-    for part in source.parts:
-        part.delivered = status.st_mtime_ns
-    return source
 
 
 def adopt_sources(warehouse: Warehouse, feed: Feed, fresh: dict[str, Source]) -> None:
     """Puts newly read files in the manifest, in place of what they restate."""
     sources = warehouse.manifest.sources[feed]
-    if fresh and not any(each.parts or each.earlier for each in [*sources.values(), *fresh.values()]):
+    if (
+        fresh
+        and not warehouse.newest_day
+        and not any(each.parts or each.earlier for each in [*sources.values(), *fresh.values()])
+    ):
         raise NoDataError(f"{min(fresh)} has no rows.")
-    present, arrivals = _present(warehouse, feed), defaultdict(list)
-    with connect() as connection:
+    present, arrivals = present_files(warehouse, feed), defaultdict(list)
+    with warehouse.connect() as connection:
         restatement = Restatement(connection, warehouse)
         for name, source in fresh.items():
+            source.parts = still_needed(warehouse, source.parts)
             if name in sources:
                 source.earlier = restatement.kept_from(sources[name], source)
             for part in source.parts:
@@ -141,7 +91,7 @@ def parts_by_day(warehouse: Warehouse, feed: Feed) -> dict[date, list[Part]]:
 
 def _require_features_somewhere(warehouse: Warehouse, feed: Feed) -> None:
     """A feature may come and go, but one that no file has is misspelt."""
-    current = _reading(warehouse, feed)
+    current = reading_of(warehouse, feed)
     lacks = [
         set(each.absent)
         for each in warehouse.manifest.sources[feed].values()
@@ -151,13 +101,13 @@ def _require_features_somewhere(warehouse: Warehouse, feed: Feed) -> None:
         raise LogError(f"No log file has the column {listing(nowhere)}, named under [logs.features].")
 
 
-def _present(warehouse: Warehouse, feed: Feed) -> dict[str, Path]:
+def present_files(warehouse: Warehouse, feed: Feed) -> dict[str, LogFile]:
     """Requests and clicks may share a folder."""
     files = find_logs(warehouse.root, _settings(warehouse, feed).path)
-    clicks = _present(warehouse, "clicks") if feed == "logs" and warehouse.settings.clicks else {}
+    clicks = present_files(warehouse, "clicks") if feed == "logs" and warehouse.settings.clicks else {}
     return {
-        name: path
-        for name, path in files.items()
+        name: file
+        for name, file in files.items()
         if name not in clicks and not _is_ignored(warehouse, feed, name)
     }
 
@@ -172,7 +122,7 @@ def _settings(warehouse: Warehouse, feed: Feed) -> FeedSettings:
     return warehouse.settings.feeds[feed]
 
 
-def _reading(warehouse: Warehouse, feed: Feed) -> str:
+def reading_of(warehouse: Warehouse, feed: Feed) -> str:
     return fingerprint(
         _settings(warehouse, feed).model_dump(exclude=NOT_PART_OF_READING), warehouse.settings.timezone
     )

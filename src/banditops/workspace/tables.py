@@ -12,17 +12,19 @@ from banditops.database import connect
 from banditops.health import Check
 from banditops.logs.bins import choose_bins
 from banditops.logs.reduction import glimpse_events
-from banditops.logs.shards import Spread, StoredCounts
+from banditops.logs.shards import StoredCounts
 from banditops.logs.stored import StoredEvents
+from banditops.simulation import expected_ctr
+from banditops.spread import Spread
 from banditops.workspace.candidates import candidates
 from banditops.workspace.manifest import Record, Step
-from banditops.workspace.plan import earlier_bins, inputs, is_current, side_files
+from banditops.workspace.plan import earlier_bins, inputs, is_current, side_files, window
 from banditops.workspace.warehouse import Warehouse
 
 
 def settle_bins(warehouse: Warehouse, last: date) -> None:
     """Each day starts from the bins of the day before. The next commit stores them."""
-    features, records = warehouse.settings.columns.features, warehouse.manifest.steps["bin"]
+    features = warehouse.settings.columns.features
     numbers = {name: kind for name, kind in features.items() if kind == "number"}
     for day in sorted(warehouse.manifest.steps["ingest"]):
         if day <= last and not is_current(warehouse, "bin", day):
@@ -31,7 +33,7 @@ def settle_bins(warehouse: Warehouse, last: date) -> None:
                 with stored_events(warehouse, day).open() as connection:
                     sample = glimpse_events(connection, numbers).sample
                 bins = choose_bins(sample, numbers, earlier_bins(warehouse, day))
-            records[day] = Record(inputs=inputs(warehouse, "bin", day), files={}, bins=bins)
+            warehouse.put("bin", day, Record(inputs=inputs(warehouse, "bin", day), files={}, bins=bins))
 
 
 def count_day(warehouse: Warehouse, day: date, spread: Spread) -> None:
@@ -47,7 +49,9 @@ def open_window(warehouse: Warehouse, days: Sequence[date], spread: Spread) -> W
     records, settings = warehouse.manifest.steps["count"], warehouse.settings
     files = [warehouse.root / file for day in days for file in records[day].files["counts"]]
     stored = StoredCounts(files, settings.columns.features)
-    return Window.of_files(stored, settings.analysis.propensity_model, spread)
+    opened = Window.of_files(stored, settings.analysis.propensity_model, spread)
+    opened.truth = expected_ctr if settings.simulation else None
+    return opened
 
 
 def store_tables(
@@ -65,8 +69,10 @@ def store_tables(
             path = warehouse.new_path("results", ".parquet")
             connection.from_df(table).write_parquet(str(path))
             files[name] = [warehouse.relative(path)]
-    made_from, read = inputs(warehouse, step, day), side_files(warehouse, step)
-    warehouse.record(step, day, Record(inputs=made_from, side_files=read, files=files, checks=list(checks)))
+    record = Record(inputs=inputs(warehouse, step, day), files=files, checks=list(checks))
+    record.side_files, record.first_day = side_files(warehouse, step), window(warehouse, step, day)[0]
+    warehouse.put(step, day, record)
+    warehouse.commit()
 
 
 def stored_events(warehouse: Warehouse, day: date) -> StoredEvents:

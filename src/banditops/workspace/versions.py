@@ -6,7 +6,7 @@ from pathlib import Path
 from banditops.errors import SettingsError, suggestion
 from banditops.models.bandit import Bandit
 from banditops.workspace.manifest import Rollback, version_of
-from banditops.workspace.warehouse import writing
+from banditops.workspace.writing import writing
 
 
 def roll_back(root: Path, version: str | None) -> str:

@@ -1,21 +1,25 @@
 """A workspace's private store: files that never change, and a manifest that says which of them count."""
 
-import logging
-import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date, datetime
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo
 
-from filelock import FileLock, Timeout
-
-from banditops.workspace.manifest import MANIFEST, Record, Step, flush, read_manifest, write_manifest
-from banditops.workspace.reports import is_published, publish
+from banditops.database import Connection, connect
+from banditops.workspace.files import flush
+from banditops.workspace.manifest import (
+    MANIFEST,
+    STEPS,
+    Record,
+    Step,
+    as_json,
+    fingerprint,
+    read_manifest,
+    write_manifest,
+)
 from banditops.workspace.settings import load_settings
-
-DATA_FOLDERS = ("events", "rejects", "counts", "results", "reports", "scratch")
 
 
 class Warehouse:
@@ -24,75 +28,55 @@ class Warehouse:
     def __init__(self, root: Path | str) -> None:
         self.settings = load_settings(Path(root))
         self.root = Path(root).resolve()
+        # Fixed once, so that a run that crosses midnight agrees with itself.
+        self.today = datetime.now(ZoneInfo(self.settings.timezone)).date()
+        self.reload()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Jobs on other machines write new files, and only this process knows the manifest."""
+        return {name: getattr(self, name) for name in ("settings", "root", "today")}
+
+    def reload(self) -> None:
+        """Drops whatever has not been committed."""
         self.manifest = read_manifest(self.root)
         self._durable = self.manifest.files()
 
     @property
-    def today(self) -> date:
-        return datetime.now(ZoneInfo(self.settings.timezone)).date()
+    def newest_day(self) -> date | None:
+        return max(self.manifest.steps["ingest"], default=None)
 
-    def new_path(self, folder: str, suffix: str = "") -> Path:
-        """A name that no other process or machine will pick. Nothing reads it before a commit names it."""
-        return self.folder(folder) / f"{uuid.uuid4().hex}{suffix}"
+    @cached_property
+    def setting_prints(self) -> dict[Step, str]:
+        """A fingerprint of the settings that each step depends on."""
+        return {step: fingerprint(self.settings.of_step(step)) for step in STEPS}
 
     def folder(self, name: str) -> Path:
         path = self.root / MANIFEST.parent / name
         path.mkdir(exist_ok=True)
         return path
 
+    def new_path(self, folder: str, suffix: str = "") -> Path:
+        """A name that no other process or machine will pick. Nothing reads it before a commit names it."""
+        return self.folder(folder) / f"{uuid.uuid4().hex}{suffix}"
+
     def relative(self, path: Path | str) -> str:
         return Path(path).relative_to(self.root).as_posix()
 
-    def record(self, step: Step, day: date, record: Record) -> None:
+    def connect(self, timezone: str = "UTC") -> Connection:
+        """For work on events, which may not fit in memory."""
+        return connect(timezone, self.folder("scratch"))
+
+    def put(self, step: Step, day: date, record: Record) -> None:
+        """The next commit stores it."""
+        record.settings = self.setting_prints[step]
+        if record.settings not in self.manifest.settings:
+            self.manifest.settings[record.settings] = as_json(self.settings.of_step(step))
         self.manifest.steps[step][day] = record
-        self.commit()
 
     def commit(self) -> None:
         files = self.manifest.files()
-        for file in files - self._durable:
-            flush(self.root / file)
+        new = [Path(file) for file in files - self._durable]
+        for path in {*new, *(folder for file in new for folder in file.parents)}:
+            flush(self.root / path)
         write_manifest(self.root, self.manifest)
         self._durable = files
-
-
-@contextmanager
-def writing(root: Path | str) -> Iterator[Warehouse]:
-    """The workspace, for one writer at a time. Flows nest, and the outermost publishes what was committed."""
-    root = Warehouse(root).root
-    (root / MANIFEST.parent).mkdir(exist_ok=True)
-    lock = FileLock(root / MANIFEST.with_name("lock"), is_singleton=True)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        logging.getLogger("banditops").warning("Waiting for another run in %s to finish", root)
-        lock.acquire()
-    try:
-        warehouse = Warehouse(root)
-        if not (root / MANIFEST).exists():
-            warehouse.commit()
-        try:
-            yield warehouse
-        finally:
-            if lock.lock_counter == 1:
-                _finish(root)
-    finally:
-        lock.release()
-
-
-def _finish(root: Path) -> None:
-    manifest = read_manifest(root)  # from disk: a failed step may have changed the one in memory
-    previous = manifest.reports
-    if not is_published(root, manifest):
-        publish(root, manifest)
-    needed = manifest.files() | {
-        file for file, until in manifest.readable_until.items() if until > time.time()
-    }
-    for folder in DATA_FOLDERS:
-        # Deepest first, so that a folder is empty by the time that it is reached.
-        for path in sorted((root / MANIFEST.parent / folder).rglob("*"), reverse=True):
-            name = path.relative_to(root)
-            if path.is_dir():
-                if not any(path.iterdir()):
-                    path.rmdir()
-            elif name.as_posix() not in needed and name.parent.as_posix() not in (manifest.reports, previous):
-                path.unlink()

@@ -8,6 +8,7 @@ import duckdb
 
 from banditops.database import OFFLINE, Connection, exact_path, first_line, identifier, literal, render
 from banditops.errors import LogError, listing
+from banditops.faults import is_system_fault
 from banditops.logs.raw import RawTable
 
 
@@ -31,6 +32,8 @@ def open_query(connection: Connection, path: Path, query: str | None, scratch: P
                 raise LogError(f"{path}: `query` must be one select statement.")
             other.sql(query).write_parquet(str(scratch / "result"))
     except duckdb.Error as error:
+        if is_system_fault(error):
+            raise
         raise LogError(f"{path} cannot be queried: {first_line(error)}") from None
     return _open(connection, path, f"from read_parquet({literal(exact_path(scratch / 'result'))})")
 

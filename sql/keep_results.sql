@@ -1,0 +1,1 @@
+insert into {{ table | identifier }} from earlier.{{ table | identifier }} where day in (select unnest(?::date[]))

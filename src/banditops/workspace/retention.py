@@ -1,0 +1,60 @@
+"""Lets go of what is older than [retention] asks to keep. The next sweep deletes its files."""
+
+import math
+from datetime import date
+
+from banditops.workspace import plan
+from banditops.workspace.manifest import RESULT_STEPS, Part, Step
+from banditops.workspace.warehouse import Warehouse
+
+
+def apply_retention(warehouse: Warehouse) -> None:
+    """Nothing goes while a result may still have to be made of it."""
+    if warehouse.newest_day is None or any(plan.pending_days(warehouse, step) for step in RESULT_STEPS):
+        return
+    settings, manifest = warehouse.settings, warehouse.manifest
+    before = manifest.files(), manifest.results_from, manifest.events_from
+    _drop_results(warehouse, plan.horizon(warehouse, settings.retention.days))
+    # Counts can be made again from the events.
+    _drop_records(warehouse, "count", plan.horizon(warehouse, settings.longest_window))
+    if settings.retention.events_days:
+        _drop_events(warehouse, plan.horizon(warehouse, settings.retention.events_days))
+    if (manifest.files(), manifest.results_from, manifest.events_from) != before:
+        warehouse.commit()
+
+
+def still_needed(warehouse: Warehouse, parts: list[Part]) -> list[Part]:
+    """A day's retries and late clicks are judged by the requests just before it."""
+    clicks = warehouse.settings.clicks
+    margin = 1 + (math.ceil(clicks.window_minutes / 60 / 24) if clicks else 0)
+    return [part for part in parts if (warehouse.manifest.events_from - part.day).days <= margin]
+
+
+def _drop_results(warehouse: Warehouse, first: date) -> None:
+    """A record stays without its files, so that the day is known to have been done."""
+    manifest = warehouse.manifest
+    serving = manifest.live_model(before=first)
+    for step in RESULT_STEPS:
+        for record in (record for day, record in manifest.steps[step].items() if day < first):
+            record.files = {"model": [serving]} if serving and record.files.get("model") == [serving] else {}
+            record.checks = []
+            manifest.results_from = first
+
+
+def _drop_records(warehouse: Warehouse, step: Step, first: date) -> bool:
+    records = warehouse.manifest.steps[step]
+    old = [day for day in records if day < first]
+    for day in old:
+        del records[day]
+    return bool(old)
+
+
+def _drop_events(warehouse: Warehouse, first: date) -> None:
+    if not _drop_records(warehouse, "ingest", first):
+        return
+    warehouse.manifest.events_from = first
+    for source in (source for feed in warehouse.manifest.sources.values() for source in feed.values()):
+        source.parts, source.earlier = (
+            still_needed(warehouse, source.parts),
+            still_needed(warehouse, source.earlier),
+        )
