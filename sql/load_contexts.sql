@@ -1,5 +1,5 @@
 -- With the types that rules were checked against, whatever pandas made of them.
-create table {{ table }} as
+create temp table {{ table }} as
 select
     slot::varchar as slot,
     {% for name, type in features.items() %}

@@ -1,1 +1,5 @@
-copy {{ view }} to {{ folder | literal }} (format parquet, partition_by (day), write_partition_columns true, overwrite true)
+-- Small row groups stay in the processor's cache, and version 2 stores rising times in a third of the space.
+copy {{ view }} to {{ folder | literal }} (
+    format parquet, parquet_version v2, row_group_size 30720,
+    partition_by (day), write_partition_columns true, overwrite true
+)

@@ -57,7 +57,7 @@ class Setbacks:
         try:
             yield
         except Exception as error:
-            if is_system_fault(error):  # the rest would fail too
+            if isinstance(error, DayError) or is_system_fault(error):  # the rest would fail too
                 raise
             self.errors.append(error)
             self._warehouse.reload()

@@ -30,6 +30,12 @@ def prefect_url(tmp_path_factory):
         yield api.url
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files first, so that neither worker is left with one at the end."""
+    longest = ("test_serving.py", "test_real_logs.py", "test_cycle.py", "test_operations.py", "test_page.py")
+    items.sort(key=lambda item: item.path.name not in longest)
+
+
 @dataclass
 class Outcome:
     code: int
@@ -46,7 +52,7 @@ class Outcome:
 
 @pytest.fixture
 def cli(prefect_url, capsys, monkeypatch):
-    """Runs the command in this process. Unless `fails`, it must succeed."""
+    """Runs the command in this process. It must succeed, unless `fails` is true or None."""
     from banditops.cli.main import main
 
     def run(*arguments, fails=False):
@@ -55,7 +61,7 @@ def cli(prefect_url, capsys, monkeypatch):
         with pytest.raises(SystemExit) as stop:
             main()
         outcome = Outcome(stop.value.code, *capsys.readouterr())
-        assert (outcome.code != 0) == fails, outcome
+        assert fails is None or (outcome.code != 0) == fails, outcome
         return outcome
 
     return run

@@ -1,3 +1,9 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import duckdb
@@ -97,3 +103,35 @@ def restricted_log(seed, rows=20_000):
         }
     )
     return frame, eligible, rates
+
+
+def change_settings(root, extra):
+    with (root / "banditops.toml").open("a") as settings:
+        settings.write(extra + "\n")
+
+
+def results(
+    root, tables=("arm_ctr", "policy_value", "policy_verdict", "heterogeneity", "model_versions", "health")
+):
+    return {table: query(root, f"from {table} order by all") for table in tables}
+
+
+def wait_for(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.3)
+    return result
+
+
+@contextmanager
+def started(*arguments, output, **environment):
+    """A Python module as a process, which is ended afterwards with its own children."""
+    command = [sys.executable, "-m", *map(str, arguments)]
+    options = {"env": os.environ | environment, "stdin": subprocess.DEVNULL, "start_new_session": True}
+    with output.open("w") as log, subprocess.Popen(command, stdout=log, stderr=log, **options) as process:
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)

@@ -11,7 +11,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from banditops.database import connect
 from banditops.workspace.assembly import assemble
 from banditops.workspace.days import available_days
 from banditops.workspace.rehearsal import Rehearsal
@@ -138,7 +137,7 @@ def test_the_join_equals_a_plain_loop(shown, tries, repeats):
     # Two more requests make both days exist, and a click long after closes every window.
     requests = [(minute, at, 0) for at, minute in enumerate(shown)] + [(0, 98, 0), (2800, 99, 0)]
     clicked = [(minute, at, value) for (minute, at), value in clicks] + [(9000, 97, 1)]
-    with tempfile.TemporaryDirectory() as folder, connect() as connection:
+    with tempfile.TemporaryDirectory() as folder:
         root = make_workspace(
             Path(folder, "shop"),
             as_frame(requests + requests[:repeats]),
@@ -147,7 +146,7 @@ def test_the_join_equals_a_plain_loop(shown, tries, repeats):
         )
         rehearsal = Rehearsal(root, Path(folder), None)
         rehearsal.read()
-        records = [assemble(connection, rehearsal, each) for each in available_days(rehearsal).values()]
+        records = [assemble(rehearsal, each) for each in available_days(rehearsal).values()]
         events = duckdb.read_parquet([file for record in records for file in record.files["events"]])
         found = events.select("request_id::int, reward").fetchall()
     assert sorted(found) == sorted((expected | {98: 0, 99: 0}).items())

@@ -156,9 +156,7 @@ def test_every_segment_in_the_report_is_a_condition_on_events(cli, tmp_path):
     segments = """[analysis]\nsegments = ["size < 0.123 and wide", "colour = 'red'"]\n"""
     root = make_workspace(tmp_path, frame, extra=segments)
     outcome = cli("run", root)
-    assert (
-        "size: Confirmed: the best arm changes" in outcome.out and "Segment \"colour = 'red'\"" in outcome.err
-    )
+    assert "The best arm depends on “size”" in outcome.out and "Segment \"colour = 'red'\"" in outcome.err
     rows = query(
         root,
         "select segment, window_start, estimate from arm_ctr where day = '2026-03-06' and arm = 'a1' "

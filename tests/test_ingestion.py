@@ -228,7 +228,7 @@ def test_a_bad_file_changes_nothing(cli, root, frame, message):
     before = stored_files(root)
     write_log(root, "a-good-one.csv", FRAME.assign(ts=FRAME["ts"] + pd.Timedelta(days=3)))
     write_log(root, "log.csv", frame)
-    assert message in cli("run", root, fails=True).error
+    assert message in cli("ingest", root, fails=True).error
     assert stored_files(root) == before
 
 

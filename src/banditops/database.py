@@ -29,10 +29,20 @@ def connect(timezone: str = "UTC", scratch: Path | None = None) -> Connection:
     return prepare(duckdb.connect(config={**OFFLINE, "temp_directory": str(spill), **bound}), timezone)
 
 
+def borrow() -> Connection:
+    """For small jobs that make only temporary objects. Opening a database would take longer than they do."""
+    return _shared().cursor().execute("set enable_progress_bar = false")
+
+
+@cache
+def _shared() -> Connection:
+    return connect().execute("set enable_external_file_cache = false")
+
+
 @cache
 def _memory_bound() -> int:
     """By DuckDB's own view of the machine, which heeds a container's limits."""
-    with duckdb.connect() as connection:
+    with borrow() as connection:
         [(threads, memory)] = connection.execute(render("machine")).fetchall()
     return min(memory, max(2, threads) * BYTES_A_THREAD)
 

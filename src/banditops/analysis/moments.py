@@ -5,7 +5,8 @@ q the reward model's prediction for that arm, and r the reward.
 """
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -30,12 +31,28 @@ class Batch:
     truly_earned: Floats  # the shown arm's true reward, which only a simulation knows
 
     def take(self, rows: Integers) -> "Batch":
-        return Batch(*(values[rows] for values in vars(self).values()))
+        return Batch(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @cached_property
+    def first_day(self) -> int:
+        return int(self.day.min())
+
+    @cached_property
+    def rewards(self) -> Floats:
+        """Each cell's sums of 1, r and r * r."""
+        return np.ascontiguousarray(self.sums[:, 0, 0])
+
+    @cached_property
+    def totals(self) -> Floats:
+        """Those sums that no policy changes."""
+        return (
+            np.stack([np.ones(len(self.day)), self.shared_luck, self.truly_earned, self.noise]) @ self.rewards
+        )
 
 
 @dataclass(frozen=True)
 class Moments:
-    """Each row of an array is one sum, times 1, r and r * r. `Tally.add` names the rows."""
+    """Each row of an array is one sum, times 1, r and r * r. `Tally` and `_plain_sums` name the rows."""
 
     plain: Floats
     matched: Floats  # over the requests whose arm the policy could have shown
@@ -147,16 +164,31 @@ class Tally:
 
     def add(self, batch: Batch, chance: Floats, outlook: Floats, deferred: Mask) -> None:
         """In the cells `deferred` the policy does as production did, so u is 1."""
-        model, hindsight, lacking, *truth = outlook
-        plain = [np.ones(len(model)), model, model**2, hindsight, lacking, deferred, batch.shared_luck]
-        plain += [truth[0] if truth else batch.truly_earned, batch.truly_earned, batch.noise]
-        self._plain += np.stack(plain) @ batch.sums[:, 0, 0]
-        self._first_day = min(self._first_day, int(batch.day.min()))
-
         # Terms with u are zero wherever the policy would not have shown the logged arm.
         at = np.flatnonzero(chance)
-        c, q, m, noise = chance[at], batch.predicted[at], model[at], batch.noise[at]
-        sums, largest, same = batch.sums[at], batch.largest[at], deferred[at]
+        self._add(
+            batch,
+            _plain_sums(batch, outlook[..., None], deferred)[0],
+            at,
+            chance[at],
+            outlook[0, at],
+            deferred[at],
+        )
+
+    @staticmethod
+    def add_arms(tallies: Iterable[tuple[int, "Tally"]], batch: Batch, outlook: Floats) -> None:
+        """As `add`, for policies that each always show one arm. They share a pass over the outlook."""
+        never = np.zeros(len(batch.shown), dtype=bool)
+        plain, order = _plain_sums(batch, outlook, never), np.argsort(batch.shown, kind="stable")
+        bounds = np.searchsorted(batch.shown[order], np.arange(len(plain) + 1))
+        for arm, tally in tallies:
+            at = order[bounds[arm] : bounds[arm + 1]]
+            tally._add(batch, plain[arm], at, np.ones(len(at)), outlook[0, at, arm], never[at])
+
+    def _add(self, batch: Batch, plain: Floats, at: Integers, c: Floats, m: Floats, same: Mask) -> None:
+        self._plain += plain
+        self._first_day = min(self._first_day, batch.first_day)
+        q, noise, sums, largest = batch.predicted[at], batch.noise[at], batch.sums[at], batch.largest[at]
         sums[same], largest[same] = sums[same, :1], 1.0
         cq = c * q
         by_u, by_uu = [c, cq, c * m, cq * m, c * noise], [c * c, c * cq, cq * cq, c * c * noise]
@@ -177,3 +209,12 @@ class Tally:
     def moments(self, kind: int) -> Moments:
         matched, by_u, by_uu = self._matched[0, 0, 0], self._matched[1:6, kind, 0], self._matched[6:, kind, 1]
         return Moments(self._plain, matched, by_u, by_uu, self._largest[kind], self._first_day)
+
+
+def _plain_sums(batch: Batch, outlook: Floats, deferred: Mask) -> Floats:
+    """`Moments.plain` for each policy, given an outlook by layer, cell and policy."""
+    (model, hindsight, lacking, *truth), rewards = outlook, batch.rewards
+    ones, luck, earned, noise = batch.totals
+    layers = [ones, *(each.T @ rewards for each in (model, model**2, hindsight, lacking)), deferred @ rewards]
+    layers += [luck, truth[0].T @ rewards if truth else earned, earned, noise]
+    return np.stack(np.broadcast_arrays(*layers), axis=1)

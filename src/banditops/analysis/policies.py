@@ -19,10 +19,11 @@ class Policy:
     scope: Scope | None = None  # the cells that it is scored on, if not all
     learned: bool = False  # from the window
     rule: str | None = None  # as SQL
+    arm: int | None = None  # if it always shows the same one
 
 
 def always(arm: int, scope: Scope | None = None) -> Policy:
-    return Policy(lambda _: lambda _, cells: np.full(len(cells), arm), scope)
+    return Policy(lambda _: lambda _, cells: np.full(len(cells), arm), scope, arm=arm)
 
 
 def meeting(condition: str, within: Scope | None = None) -> Scope:

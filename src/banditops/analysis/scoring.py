@@ -102,7 +102,13 @@ def score_shard(
             if len(rows) == 0:
                 continue
             part, inside = batch if len(rows) == len(cells) else batch.take(rows), cells[rows]
-            for name in (name for name in deciders if name not in errors):
+            arms = {
+                name: arm for name in deciders if (arm := policies[name].arm) is not None and eligible is None
+            }
+            if arms:
+                seen = outlook if part is batch else outlook[:, rows]
+                Tally.add_arms(((arm, tallies[name]) for name, arm in arms.items()), part, seen)
+            for name in (name for name in deciders if name not in errors and name not in arms):
                 try:
                     decision = deciders[name](split, inside)
                 except CandidateError as error:

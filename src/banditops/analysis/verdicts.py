@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from banditops.analysis.estimators import Evidence
 from banditops.analysis.moments import R
 from banditops.analysis.weights import FEWEST_EFFECTIVE_ROWS
+from banditops.units import Unit
 
 # The chance of any wrong `promote`, or any wrong `reject`, over all candidates and a month of daily looks.
 ERROR_RATE = 0.05
@@ -18,11 +19,10 @@ RCT_Z = float(ndtri(0.975) + ndtri(0.8))  # two-sided at 5%, with 80% power
 def judge(evidence: Evidence, candidates: int, assumed: bool, are_clicks: bool = True) -> dict[str, Any]:
     """With `assumed`, the propensities rest on the features alone."""
     lift, (lower, upper) = evidence.lift(tail=ERROR_RATE / LOOKS / candidates)
-    moments = evidence.moments
-    bounds = f"{lower:+.3g} to {upper:+.3g}"
-    span = (
-        f"The lift is anywhere from {bounds}" if math.isnan(lift) else f"The lift is {lift:+.3g} ({bounds})"
-    )
+    moments, unit = evidence.moments, Unit(are_clicks)
+    span = f"The lift is {unit.change(lift)} ({unit.number(lower, '+')} to {unit.number(upper, '+')})"
+    if math.isnan(lift):
+        span = f"The lift is anywhere from {unit.number(lower, '+')} to {unit.change(upper)}"
     verdict, requests = "undecided", None
     if not moments.impressions:
         finding = "Cannot tell: the log never made one of this policy's choices"

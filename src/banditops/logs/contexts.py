@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from banditops.arrays import Integers, Mask
-from banditops.database import Connection, connect, render
+from banditops.database import Connection, borrow, render
 from banditops.errors import CandidateError
 from banditops.logs.columns import SQL_TYPES, Kind
 from banditops.logs.rules import compile_rule
@@ -60,4 +60,4 @@ class ContextTable:
 
     @cached_property
     def _connection(self) -> Connection:
-        return connect()
+        return borrow()

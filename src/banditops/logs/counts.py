@@ -127,7 +127,7 @@ class Counts:
     @cached_property
     def are_clicks(self) -> bool:
         """Within this range, only 0 and 1 equal their squares."""
-        return self.reward_range == (0, 1) and self.whole["rr"].sum() == self.whole["r"].sum()
+        return self.reward_range == (0, 1) and bool(self.whole["rr"].sum() == self.whole["r"].sum())
 
     @cached_property
     def reward_range(self) -> tuple[float, float]:

@@ -13,6 +13,7 @@ from banditops.logs.raw import RawTable
 
 NUMBER_TYPE = re.compile(r"\w+INT|U?INTEGER|DOUBLE|FLOAT|DECIMAL\(.*\)")
 ABSENT = "null::varchar"
+TRIMMED_LABEL = "nullif({0}, '')"
 MONTHS = 12
 
 
@@ -69,6 +70,8 @@ def read_fields(
             valid = "true"
         elif meaning == "time" and sql_type == "VARCHAR":
             order = order or evident_date_order(connection, source)
+        if parse == TRIMMED_LABEL and source != ABSENT:
+            source = f"trim({source}::varchar)"  # a step earlier, or `nullif` would trim twice
         fields.append(Field(name, column, source, parse, valid, expected))
     define_parsers(connection, columns.time_format, columns.decimal, order)
     return fields
@@ -95,7 +98,7 @@ def _reading(meaning: str, sql_type: str) -> tuple[str, str, str]:
     numeric = NUMBER_TYPE.fullmatch(sql_type) is not None
     number = "{0}::double" if numeric or sql_type == "BOOLEAN" else "parse_number({0}::varchar)"
     # A column of whole numbers turns to floats in pandas as soon as one is missing.
-    label = r"regexp_replace({0}::varchar, '\.0+$', '')" if numeric else "parse_label({0}::varchar)"
+    label = r"regexp_replace({0}::varchar, '\.0+$', '')" if numeric else TRIMMED_LABEL
     if sql_type.startswith("ENUM"):  # a frame's labels are clean already, and a byte each
         label = "{0}"
     time = "as_instant({0})" if sql_type.startswith(("TIMESTAMP", "DATE")) else "parse_time({0}::varchar)"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from banditops.arrays import Floats
-from banditops.database import connect, exact_path, render
+from banditops.database import borrow, exact_path, render
 from banditops.logs.columns import Kind
 from banditops.logs.counts import SUMS, Counts, concatenate
 from banditops.logs.reduction import fetch_cells
@@ -28,13 +28,12 @@ class StoredCounts:
     features: Mapping[str, Kind]
 
     def load(self, larger: Counts | None = None) -> Counts:
-        with connect() as connection:
-            cells = connection.read_parquet(self._paths, hive_partitioning=False, union_by_name=True)
-            cells.create_view("cells")
+        with borrow() as connection:
+            connection.execute(render("stored_cells", files=self._paths))
             return Counts(fetch_cells(connection), self.features, larger)
 
     def summary(self) -> Counts:
-        with connect() as connection:
+        with borrow() as connection:
             return Counts(connection.execute(render("summarise_cells"), [self._paths]).df(), self.features)
 
     def shards(self, summary: Counts) -> list[Shard]:
@@ -63,7 +62,7 @@ def pack(items: Sequence[Item], sizes: Iterable[float], most: float) -> list[lis
 
 
 def write_cells(counts: Counts, path: Path) -> Path:
-    with connect() as connection:
+    with borrow() as connection:
         connection.from_df(counts.cells).write_parquet(str(path))
     return path
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from banditops.database import Connection, connect
+from banditops.database import Connection, borrow, connect
 from banditops.logs.columns import Kind
 from banditops.logs.counts import Counts
 from banditops.logs.parsing import define_events
@@ -38,7 +38,7 @@ class StoredEvents:
     def count(self, recipe: Recipe, spread: Spread) -> Counts:
         total: list[Counts] = []
         for counts in spread(partial(_count_piece, recipe), self.pieces()):
-            with connect(scratch=self.scratch) as connection:
+            with borrow() as connection:
                 total = [add_up(connection, [*total, counts])]
         return total[0]
 

@@ -42,7 +42,9 @@ class RewardModel:
 
 
 def logistic(log_odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)
+    """Several times faster than scipy's."""
+    odds_against = np.exp(-np.maximum(log_odds, -700))
+    return np.reciprocal(odds_against + 1, out=odds_against)
 
 
 def dispersion(counts: Counts) -> float:

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from rich.cells import cell_len, set_cell_size
 
-from banditops.report.findings import Unit
+from banditops.units import Unit
 
 INK, MUTED, RULE = "#1b2430", "#5d6877", "#e2e6ec"
 BLUE, GREY, ORANGE, GREEN, RED, PURPLE = "#1f5fbf", "#87919e", "#c2570c", "#17754a", "#b3261e", "#7446a8"
@@ -21,12 +21,12 @@ BLUE, GREY, ORANGE, GREEN, RED, PURPLE = "#1f5fbf", "#87919e", "#c2570c", "#1775
 WIDTH, TEXT, SMALL = 380, 13, 11.5
 LEGEND_LINE, TICKS = 20, 24
 TRUTH: dict[str, Any] = {
-    "marker": "x",
+    "marker": "|",
     "color": ORANGE,
-    "markersize": 7,
+    "markersize": 14,
     "markeredgewidth": 1.8,
     "linestyle": "none",
-    "zorder": 5,
+    "zorder": 1.9,
 }
 
 

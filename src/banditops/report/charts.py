@@ -14,6 +14,7 @@ from banditops.report.canvas import (
     INK,
     MUTED,
     RED,
+    RULE,
     SMALL,
     TEXT,
     TRUTH,
@@ -23,7 +24,8 @@ from banditops.report.canvas import (
     scale,
     shortened,
 )
-from banditops.report.findings import Row, Unit
+from banditops.report.findings import Row
+from banditops.units import Unit
 
 Style = Mapping[str, Any]
 
@@ -40,12 +42,17 @@ ROW_CELLS = 50  # of text that fits across a chart
 
 def arms_chart(rows: Sequence[Row], unit: Unit, among: Sequence[Row] = ()) -> Chart:
     """Charts of rows from `among` the same share their scale."""
-    notes = [unit.value(row["corrected"]) for row in rows]
+    notes = [f"{unit.value(row['naive'])} → {unit.value(row['corrected'])}" for row in rows]
     return _paired(rows, among or rows, "arm", notes, {"naive": "Naive", "corrected": "Corrected"}, unit)
 
 
 def propensities_chart(rows: Sequence[Row], unit: Unit) -> Chart:
-    notes = [unit.value(row["estimated"]) for row in rows]
+    notes = [
+        " / ".join(
+            unit.value(row[kind]) for kind in ("logged", "estimated") if row[f"{kind}_lower"] is not None
+        )
+        for row in rows
+    ]
     return _paired(rows, rows, "policy", notes, {"logged": "Logged", "estimated": "Estimated"}, unit)
 
 
@@ -104,7 +111,14 @@ def _labelled(
     pitch = LABEL_LINE + lines * MARK_LINE + GAP
     chart, axes = new_chart(pitch * len(labels), legend_lines=legend_lines)
     axes.set(ylim=(pitch * len(labels), 0), yticks=[])
-    style: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "parse_math": False}
+    across = axes.get_yaxis_transform()
+    axes.hlines([at * pitch for at in range(len(labels))], 0, 1, color=RULE, linewidth=0.8, transform=across)
+    # On white, so that no grid line runs through a word.
+    style: dict[str, Any] = {
+        "transform": across,
+        "parse_math": False,
+        "bbox": {"color": "white", "pad": 0, "linewidth": 0},
+    }
     for at, (label, note) in enumerate(zip(labels, notes, strict=True)):
         axes.text(
             0, at * pitch + 15, shortened(label, ROW_CELLS - len(note) - 4), size=TEXT, color=INK, **style

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from banditops.database import connect
+from banditops.database import borrow
 from banditops.errors import NoDataError, SettingsError, suggestion
 from banditops.models.settings import EVERYONE
-from banditops.report.findings import Findings, Unit
+from banditops.report.findings import Findings
+from banditops.units import Unit
 
 if TYPE_CHECKING:
     from banditops.report.canvas import Chart
@@ -67,7 +68,7 @@ def _unit(naive: pd.DataFrame) -> Unit:
 
 @contextmanager
 def _findings(**tables: pd.DataFrame) -> Iterator[Findings]:
-    with connect() as connection:
+    with borrow() as connection:
         for name, table in tables.items():
             connection.register(f"latest_{name}", pd.DataFrame(table).assign(truth=None))
         yield Findings(connection)

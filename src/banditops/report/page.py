@@ -17,7 +17,7 @@ LIMITS = {"panel": 20, "segments": 12, "segment_arms": 6, "features": 12, "candi
 
 
 def render_page(connection: Connection, name: str) -> str:
-    return _template().render(name=name, findings=Findings(connection))
+    return _template().render(name=name, findings=Findings(connection)).lstrip()
 
 
 def _draw(chart: str, *arguments: Any) -> Markup:
@@ -35,7 +35,7 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["count"] = "{:,.0f}".format
+    environment.filters["count"] = "{:z,.0f}".format
     return environment.get_template(
         "page.html.jinja", globals={"draw": _draw, "say": decisions, "most": LIMITS}
     )

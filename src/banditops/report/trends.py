@@ -25,7 +25,8 @@ from banditops.report.canvas import (
     scale,
     shortened,
 )
-from banditops.report.findings import Row, Unit
+from banditops.report.findings import Row
+from banditops.units import Unit
 
 HEIGHT, LEFT = 170, 46
 LINES = (
@@ -94,7 +95,7 @@ def _estimates(rows: Sequence[Row], name: str, title: str) -> tuple[Chart, Axes]
     axes.plot(places, column(name), "o", color=BLUE, markersize=size)
     handles = {title: Line2D([], [], color=BLUE, marker="o", markersize=4.5)}
     if rows[-1][f"true_{name}"] is not None:
-        style: dict[str, Any] = TRUTH | {"markersize": size + 1, "markeredgewidth": size / 3.5}
+        style: dict[str, Any] = TRUTH | {"marker": "_", "markersize": 2.6 * size}
         [handles["Truth"]] = axes.plot(places, column(f"true_{name}"), **style)
     add_legend(chart, list(handles.values()), list(handles))
     return chart, axes

@@ -8,7 +8,7 @@ import pandas as pd
 from banditops.analysis.candidates import needed_detail
 from banditops.analysis.preparation import prepare_files
 from banditops.analysis.window import Window
-from banditops.database import connect
+from banditops.database import borrow
 from banditops.health import Check
 from banditops.logs.bins import choose_bins
 from banditops.logs.reduction import glimpse_events
@@ -64,7 +64,7 @@ def store_tables(
 ) -> None:
     """Replaces all that the step had made for the day."""
     files = dict(other_files or {})
-    with connect() as connection:
+    with borrow() as connection:
         for name, table in tables.items():
             path = warehouse.new_path("results", ".parquet")
             connection.from_df(table).write_parquet(str(path))

@@ -1,0 +1,2 @@
+{% from "read_parts.sql" import parts %}
+create temp view cells as from {{ parts(files) }}
