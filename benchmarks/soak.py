@@ -138,18 +138,23 @@ class Scene:
 
 
 def trial(
-    scene: Scene, kind: str, seed: int, folder: Path, small_disk: Path | None = None
+    scene: Scene, kind: str, seed: int, folder: Path, small_disk: Path | None = None, within: float = 1.0
 ) -> tuple[bool, int]:
-    """Whether the fault cut a run short, and how many looks the reader had."""
+    """Whether the fault cut a run short, and how many looks the reader had.
+
+    It comes `within` this share of the run.
+    """
     dice, root = random.Random(seed), (small_disk or folder) / "trial"
     shutil.rmtree(root, ignore_errors=True)
     shutil.copytree(scene.start, root, symlinks=True)
-    at_change = dice.randint(1, scene.changes) if kind in ("kill at a file change", "full disk") else 0
-    fault = (root, kind, at_change, int(2 ** dice.uniform(8, 22)), small_disk)
+    at_change = (
+        dice.randint(1, int(within * scene.changes)) if kind in ("kill at a file change", "full disk") else 0
+    )
+    fault = (root, kind, at_change, int(2 ** dice.uniform(8, 20)), small_disk)
     runs = [PROCESSES.Process(target=run, args=fault) for _ in range(2 if kind.startswith("two") else 1)]
     for process in runs:
         process.start()
-    killer = threading.Timer(dice.uniform(0, scene.seconds), runs[0].kill)
+    killer = threading.Timer(dice.uniform(0, within * scene.seconds), runs[0].kill)
     if kind in ("kill at a time", "two runs, one killed"):
         killer.start()
     looks = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 from socket import gethostbyname
@@ -32,10 +33,12 @@ def workers(warehouse: Warehouse, otherwise: Spread = here) -> Iterator[Spread]:
         raise SettingsError("`compute.dask` is set, so install banditops[dask].") from None
     with DaskTaskRunner(address=address, client_kwargs={"timeout": WAIT_SECONDS}) as runner:
         _require_fit(runner, address, warehouse)
+        # From within a task, Prefect would send that task's arguments along with every job.
+        in_flow = copy_context()
 
         def spread(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
             task = named_task(_run, _name_of(job))
-            futures = [runner.submit(task, {"job": partial(job, item)}) for item in items][::-1]
+            futures = [in_flow.run(runner.submit, task, {"job": partial(job, item)}) for item in items][::-1]
             while futures:
                 yield futures.pop().result()
 

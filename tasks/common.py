@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from datetime import date
+from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Task, get_run_logger
@@ -24,10 +25,21 @@ def task(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]
 
 def named_task(function: Callable[Parameters, Result], name: str) -> Task[Parameters, Result]:
     """The warehouse knows what is done. Prefect's cache would hash the data, and skip wanted reruns."""
+    name = name.strip("_").replace("_", "-")
+
+    @wraps(function)
+    def marked(*arguments: Parameters.args, **options: Parameters.kwargs) -> Result:
+        try:
+            return function(*arguments, **options)
+        except Exception as error:
+            vars(error).setdefault("innermost_task", name)
+            raise
+
+    marked.__name__ = name  # which Dask's dashboard shows
     delays: Any = get_current_settings().tasks.default_retry_delay_seconds or RETRY_SECONDS
     return Task(
-        function,
-        name=name.strip("_").replace("_", "-"),
+        marked,
+        name=name,
         cache_policy=NO_CACHE,
         persist_result=False,
         retries=len(RETRY_SECONDS),
@@ -39,10 +51,11 @@ def named_task(function: Callable[Parameters, Result], name: str) -> Task[Parame
 def _may_pass(task: Any, task_run: Any, state: State[Any]) -> bool:
     """An error that an inner task has retried in vain is not retried again."""
     error = state.data
-    if not isinstance(error, BaseException) or getattr(error, "retried_by", task.name) != task.name:
-        return False
-    vars(error)["retried_by"] = task.name
-    return is_transient(error)
+    return (
+        isinstance(error, Exception)
+        and is_transient(error)
+        and vars(error).get("innermost_task") == task.name
+    )
 
 
 def report(day: date, step: str, message: str) -> None:

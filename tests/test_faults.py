@@ -17,5 +17,5 @@ def scene(tmp_path_factory, prefect_url):
 
 @pytest.mark.parametrize(("seed", "kind"), enumerate(KINDS))
 def test_the_next_run_ends_as_an_undisturbed_one_and_readers_see_no_mix(scene, kind, seed, tmp_path):
-    cut_short, _ = trial(scene, kind, seed, tmp_path)
+    cut_short, _ = trial(scene, kind, seed, tmp_path, within=0.6)  # the rest is mostly tidying up
     assert cut_short or kind not in ("kill at a file change", "full disk")

@@ -7,6 +7,7 @@ import threading
 import uuid
 from datetime import UTC, date, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import duckdb
 import pandas as pd
@@ -69,6 +70,9 @@ def inbox(prefect_url):
                 server.messages.append(message)
             self.send_response(200 if server.is_up else 503)
             self.end_headers()
+
+        def log_message(self, *_):
+            pass
 
     with HTTPServer(("127.0.0.1", 0), Webhook) as server:
         name, url = f"inbox-{uuid.uuid4().hex}", f"http://127.0.0.1:{server.server_port}/secret"
@@ -203,7 +207,7 @@ def test_people_hear_once_of_a_promotion_and_a_failed_check(cli, status, root, i
 
     write_log(root, "more.csv", on_days(worst, 3))
     cli("run", root)
-    assert "failed on 2026-03-03" in inbox.messages[1]["body"] and "Test" not in inbox.messages[1]["body"]
+    assert "failed on 2026-03-03" in inbox.messages[1]["body"] and "here" not in inbox.messages[1]["body"]
     change_settings(root, "not toml")
     assert daily_cycle(str(root), return_state=True).is_failed()
     assert "not valid TOML" in inbox.messages[2]["body"]
@@ -235,7 +239,7 @@ def test_logs_that_stop_coming_are_noticed(cli, status, tmp_path, monkeypatch):
 
 def test_a_run_that_starts_early_waits_for_its_time(monkeypatch):
     due = datetime.now(UTC) + timedelta(seconds=0.3)
-    monkeypatch.setenv("PREFECT__RUNTIME__FLOW_RUN__SCHEDULED_START_TIME", due.isoformat())
+    monkeypatch.setattr(operation, "flow_run", SimpleNamespace(scheduled_start_time=due))
     operation._wait_for_schedule()
     assert datetime.now(UTC) >= due
 

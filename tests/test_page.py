@@ -118,7 +118,7 @@ def test_the_page_holds_up_on_a_phone_a_desk_and_paper(open_page, roots, name):
     assert len(queries) == page.locator("figure").count() > 6 and all(
         query(roots / name, sql) for sql in queries
     )
-    assert 2 <= len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 9
+    assert 2 <= len(re.findall(rb"/Type /Page\b", open_page(name).pdf(format="A4"))) <= 8
 
 
 def test_the_page_says_what_the_tables_say_and_the_truth(open_page, roots):

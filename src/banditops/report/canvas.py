@@ -2,7 +2,9 @@
 
 import io
 import warnings
+from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import matplotlib
@@ -11,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
 from banditops.units import Unit
 
@@ -76,9 +78,14 @@ def scale(axis: Axis, unit: Unit | None, suffix: str = "%") -> None:
     axis.grid(color=RULE, linewidth=0.8)
 
 
-def shortened(name: str, cells: int) -> str:
+def shortened(name: str, ems: float) -> str:
+    """The reader's font is not known, so widths are those of a broad one."""
     line = "".join(character if character.isprintable() else " " for character in name)
-    return line if cell_len(line) <= cells else set_cell_size(line, cells - 1) + "…"
+    widths = (
+        1.0 if cell_len(each) > 1 or each in "mwMW@%" else 0.78 if each.isupper() else 0.63 for each in line
+    )
+    fits = bisect_right(list(accumulate(widths)), ems)
+    return line if fits == len(line) else line[: fits - 1] + "…"
 
 
 def _short(value: float) -> str:

@@ -37,7 +37,7 @@ VERDICTS: dict[str, Style] = {
     "reject": {**SOLID, "color": RED, "marker": "v", "markersize": 8},
 }
 LABEL_LINE, MARK_LINE, GAP = 20, 11, 9
-ROW_CELLS = 50  # of text that fits across a chart
+ROW_EMS = 26  # of text that fits across a chart
 
 
 def arms_chart(rows: Sequence[Row], unit: Unit, among: Sequence[Row] = ()) -> Chart:
@@ -121,7 +121,7 @@ def _labelled(
     }
     for at, (label, note) in enumerate(zip(labels, notes, strict=True)):
         axes.text(
-            0, at * pitch + 15, shortened(label, ROW_CELLS - len(note) - 4), size=TEXT, color=INK, **style
+            0, at * pitch + 15, shortened(label, ROW_EMS - 0.55 * len(note)), size=TEXT, color=INK, **style
         )
         axes.text(1, at * pitch + 15, note, size=SMALL, color=MUTED, ha="right", **style)
     return chart, axes, [at * pitch + LABEL_LINE + MARK_LINE / 2 for at in range(len(labels))]

@@ -74,7 +74,7 @@ def shares_chart(rows: Sequence[Row]) -> Chart:
         handles += axes.plot(_places(days), values, color=colour, linestyle=dashes, clip_on=False, **style)
     axes.set_ylim(bottom=0)
     scale(axes.yaxis, Unit(are_clicks=True))
-    add_legend(chart, handles, [shortened(arm, 20) for arm in shown], columns=2)
+    add_legend(chart, handles, [shortened(arm, 11) for arm in shown], columns=2)
     return chart
 
 

@@ -118,6 +118,9 @@ class Manifest(BaseModel):
         """The file of the model that serves this day, by default the next."""
         if self.rollback and self.rollback.since < before:
             return self.rollback.file
+        return self.newest_model(before)
+
+    def newest_model(self, before: date) -> str | None:
         published = {day: record for day, record in self.steps["update"].items() if "model" in record.files}
         newest = max((day for day in published if day < before), default=None)
         return None if newest is None else published[newest].files["model"][0]

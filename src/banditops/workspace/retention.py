@@ -23,6 +23,14 @@ def apply_retention(warehouse: Warehouse) -> None:
         warehouse.commit()
 
 
+def has_expired(warehouse: Warehouse) -> bool:
+    """Whether there is something to let go of, as after a change of the settings."""
+    steps, kept = warehouse.manifest.steps, warehouse.settings.retention
+    results = [day for step in RESULT_STEPS for day, record in steps[step].items() if record.checks]
+    spans = (results, kept.days), (steps["ingest"], kept.events_days)
+    return any(days and length and min(days) < plan.horizon(warehouse, length) for days, length in spans)
+
+
 def still_needed(warehouse: Warehouse, parts: list[Part]) -> list[Part]:
     """A day's retries and late clicks are judged by the requests just before it."""
     clicks = warehouse.settings.clicks
@@ -33,7 +41,7 @@ def still_needed(warehouse: Warehouse, parts: list[Part]) -> list[Part]:
 def _drop_results(warehouse: Warehouse, first: date) -> None:
     """A record stays without its files, so that the day is known to have been done."""
     manifest = warehouse.manifest
-    serving = manifest.live_model(before=first)
+    serving = manifest.newest_model(before=first)
     for step in RESULT_STEPS:
         for record in (record for day, record in manifest.steps[step].items() if day < first):
             record.files = {"model": [serving]} if serving and record.files.get("model") == [serving] else {}

@@ -13,6 +13,7 @@ from banditops.workspace.journal import read_journal
 from banditops.workspace.lineage import health_rows
 from banditops.workspace.manifest import RESULT_STEPS, Step, version_of
 from banditops.workspace.publishing import is_published
+from banditops.workspace.retention import has_expired
 from banditops.workspace.sources import files_to_read
 from banditops.workspace.warehouse import Warehouse
 from banditops.workspace.writing import LOCK, is_running
@@ -72,6 +73,7 @@ def anything_pending(warehouse: Warehouse) -> bool:
     return (
         bool(new_files(warehouse) or journal.failures or journal.started_at)
         or warehouse.newest_day is None
+        or has_expired(warehouse)
         or any(each.pending or each.stale for each in progress(warehouse))
         or not is_published(warehouse)
     )
