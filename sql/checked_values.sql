@@ -1,8 +1,7 @@
 -- One row for each row of `raw`: its values as they came, as parsed, and the first field that is impossible.
 with named as (
     select
-        {% if numbered %}
-        row_number() over () as row_number,
+        {% if with_cells %}
         {% for column in raw %}
         {{ column | identifier }} as cell_{{ loop.index0 }},
         {% endfor %}
@@ -14,7 +13,7 @@ with named as (
         {{ field.source }} as raw_{{ loop.index0 }},
         {% endfor %}
     from raw
-    {{ "limit " ~ among if numbered and among }}
+    {{ "limit " ~ among if with_cells and among }}
 ),
 
 typed as (
@@ -35,8 +34,10 @@ select
     case
         when coalesce(flaw, excuse) is not null then 0
         {% for field in fields %}
+        {% if not (with_cells and suspects) or loop.index0 in suspects %}
         when ({{ field.valid.format("raw_" ~ loop.index0, "value_" ~ loop.index0) }}) is not true
             then {{ loop.index0 }}
+        {% endif %}
         {% endfor %}
     end as bad_field
 from typed

@@ -1,5 +1,5 @@
 -- One row for each distinct row of a table of choices.
-{% set numbered, filled_only = false, true %}
+{% set with_cells, filled_only = false, true %}
 with checked as (
 {% include "checked_values.sql" %}
 

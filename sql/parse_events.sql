@@ -1,10 +1,10 @@
 -- One row an impression, with the columns of `events`. At an impossible value, reading it fails, or if
--- `aside` is a day, the row gets that day.
+-- `aside` is a day, the row gets that day plus the position of the field.
 {% set names = fields | map(attribute="name") | list %}
 {% macro value(name, type) %}
 {{ "value_" ~ names.index(name) if name in names else "null::" ~ type }}
 {%- endmacro %}
-{% set numbered, filled_only = false, not aside %}
+{% set with_cells, filled_only = false, not aside %}
 create or replace temp view parsed as
 with checked as (
 {% include "checked_values.sql" %}
@@ -14,7 +14,7 @@ with checked as (
 select
     case
         when bad_field is null then day_of({{ value("time", "timestamptz") }})
-        else {{ "date " ~ aside | literal if aside else "error(" ~ stop | literal ~ ")" }}
+        else {{ "date " ~ aside | literal ~ " + bad_field" if aside else "error(" ~ stop | literal ~ ")" }}
     end as day,
     {{ value("time", "timestamptz") }} as time,
     {{ value("request_id", "varchar") }} as request_id,

@@ -1,6 +1,6 @@
 """Runs SQL rules on cells, once for each distinct value of what a rule reads."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import pandas as pd
@@ -16,19 +16,13 @@ from banditops.models.encoding import distinct_rows
 class ContextTable:
     def __init__(self, contexts: pd.DataFrame, features: Mapping[str, Kind]) -> None:
         self._contexts, self._features = contexts, features
-        self._tables: dict[tuple[str, ...], tuple[str, Integers]] = {}
+        self._tables: dict[tuple[str, ...], tuple[str, Integers | slice]] = {}
         self._holds: dict[str, Mask] = {}
 
     @cached_property
     def distinct(self) -> tuple[pd.DataFrame, Integers]:
         """The distinct contexts, and which of them each cell has."""
-        return self._distinct_in(self._features)
-
-    def _distinct_in(self, features: Iterable[str]) -> tuple[pd.DataFrame, Integers]:
-        frame = self._contexts[[*features, "slot"]]
-        columns = (pd.factorize(frame[name]) for name in frame)
-        example, index = distinct_rows(len(frame), ((codes + 1, len(found) + 1) for codes, found in columns))
-        return frame.iloc[example].reset_index(drop=True), index.astype("int32")
+        return _distinct(self._contexts)
 
     def positions(self, rule: str, answers: Sequence[str]) -> Integers:
         """For each cell, where the rule's answer stands among these, or -1."""
@@ -47,10 +41,13 @@ class ContextTable:
             self._holds[condition] = position == 0
         return self._holds[condition]
 
-    def _run(self, query: str, text: str, **names: object) -> tuple[Connection, Integers]:
+    def _run(self, query: str, text: str, **names: object) -> tuple[Connection, Integers | slice]:
         rule = compile_rule(text, self._features)
         if rule.reads not in self._tables:
-            table, (frame, index) = f"contexts_{len(self._tables)}", self._distinct_in(rule.reads)
+            table, frame = f"contexts_{len(self._tables)}", self._contexts[[*rule.reads, "slot"]]
+            index: Integers | slice = slice(None)
+            if all(self._features[name] != "number" for name in rule.reads):  # numbers may never repeat
+                frame, index = _distinct(frame)
             types = {name: SQL_TYPES[self._features[name]] for name in rule.reads}
             self._connection.register("frame", frame)
             self._connection.execute(render("load_contexts", table=table, features=types))
@@ -61,3 +58,9 @@ class ContextTable:
     @cached_property
     def _connection(self) -> Connection:
         return borrow()
+
+
+def _distinct(frame: pd.DataFrame) -> tuple[pd.DataFrame, Integers]:
+    columns = (pd.factorize(frame[name]) for name in frame)
+    example, index = distinct_rows(len(frame), ((codes + 1, len(found) + 1) for codes, found in columns))
+    return frame.iloc[example].reset_index(drop=True), index.astype("int32")

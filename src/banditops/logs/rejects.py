@@ -1,6 +1,6 @@
 """Rows that are no events: bad ones, and those that the log itself says to pass over."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -30,19 +30,22 @@ def find_rejects(
     fields: Sequence[Field],
     most: int | None = None,
     among: int | None = None,
+    suspects: Collection[int] = (),
 ) -> tuple[list[Reject], int]:
     """The first `most` of them `among` the first rows, and how many there are.
 
-    Empty rows and repeated headers are not rows at all.
+    Empty rows and repeated headers are not rows at all. Given `suspects`, only those fields are checked.
     """
     query = render(
         "find_rejects",
         fields=fields,
+        most=most,
         among=among,
+        suspects=suspects,
         raw=connection.table("raw").columns,
         notes=notes_of(connection, table),
     )
-    rows = connection.execute(query, [most]).fetchall()
+    rows = connection.execute(query).fetchall()
     rejects = []
     for place, (row, _, index, value, flaw, excuse, *read) in zip(
         table.places([row[0] for row in rows]), rows, strict=True

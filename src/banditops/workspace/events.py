@@ -16,7 +16,8 @@ from banditops.workspace.bad_rows import attach_rejects
 from banditops.workspace.manifest import Part
 from banditops.workspace.warehouse import Warehouse
 
-ASIDE = date(1900, 1, 1)  # the day under which rows that are no events are written, and then removed
+# Rows that are no events are written under days of this year, one for each field, and then removed.
+ASIDE, AFTER_ASIDE = date(1900, 1, 1), date(1901, 1, 1)
 GLANCE_ROWS = 20_000
 
 
@@ -44,9 +45,11 @@ def store_parts(
 
     fields = consume_events(connection, table, columns, store, ASIDE)
     rejects: list[Reject] = []
-    if (aside := folder / f"day={ASIDE}").exists():
-        shutil.rmtree(aside)
-        rejects, _ = find_rejects(connection, table, fields)
+    if aside := list(folder.glob(f"day={ASIDE.year}-*")):
+        for each in aside:
+            shutil.rmtree(each)
+        suspects = [(date.fromisoformat(each.name.removeprefix("day=")) - ASIDE).days for each in aside]
+        rejects, _ = find_rejects(connection, table, fields, suspects=suspects)
     parts = _summarise(connection, warehouse, folder, source)
     attach_rejects(warehouse, table, parts, rejects)
     return parts, [field.name for field in fields if field.source == ABSENT]
@@ -74,7 +77,7 @@ def paths_of(warehouse: Warehouse, parts: Sequence[Part]) -> list[str]:
 
 def _refuse_at_a_glance(connection: Connection, table: RawTable, fields: list[Field]) -> None:
     """A wrong column or spelling shows in the first rows, so a large file need not be read to its end."""
-    [(rows, aside, arms)] = connection.execute(render("first_rows"), [ASIDE, GLANCE_ROWS]).fetchall()
+    [(rows, aside, arms)] = connection.execute(render("first_rows"), [AFTER_ASIDE, GLANCE_ROWS]).fetchall()
     if aside == rows == GLANCE_ROWS:
         for reject in find_rejects(connection, table, fields, most=1, among=rows)[0]:
             if reject.is_bad:

@@ -1,7 +1,6 @@
 """CSV and TSV."""
 
 import csv
-import mmap
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from banditops.database import Connection, exact_path, render
 from banditops.errors import LogError
 from banditops.logs.columns import plain
-from banditops.logs.formats.text import MOST_LINE_BYTES, first_lines, open_text, pick
+from banditops.logs.formats.text import BLOCK, MOST_LINE_BYTES, first_lines, open_text, pick
 from banditops.logs.raw import RawTable
 
 DELIMITERS = ",;\t|"
@@ -59,8 +58,20 @@ def open_csv(
 
 
 def is_one_record_a_line(path: Path) -> bool:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return all(content.find(mark) < 0 for mark in (b'"', b"\n\n", b"\n\r", b"\r\r"))
+    """It has no quotes and no empty lines."""
+    import numpy as np  # ten times faster here than a search for each pair of bytes
+
+    with path.open("rb") as file:
+        while block := file.read(BLOCK):
+            content = np.frombuffer(block + file.peek(1)[:1], np.uint8)
+            controls = np.flatnonzero(content[:-1] <= ord("\r"))
+            at = controls[content[controls + 1] <= ord("\r")]
+            pairs = {
+                int(pair).to_bytes(2) for pair in np.unique(content[at].astype(int) * 256 + content[at + 1])
+            }
+            if b'"' in block or pairs & {b"\n\n", b"\n\r", b"\r\r"}:
+                return False
+    return True
 
 
 def find_header(lines: list[str], wanted: Collection[str]) -> tuple[int, str, list[str]]:
