@@ -7,6 +7,7 @@ import duckdb
 LEVELS = (2, 3, 4, 5, 8)
 NUMBERS = 10
 ARMS = {"categorical": 10, "wide": 80}
+SECOND = {"categorical": "c1 = 'v1'", "wide": "x1 < 0.37"}  # what the second candidate asks
 SETTINGS = """
 name = "large"
 {extra}
@@ -69,9 +70,8 @@ def write_day(folder: Path, kind: str, rows: int, files: int) -> None:
 
 def write_settings(root: Path, logs: Path, kind: str, extra: str = "") -> Path:
     named = ", ".join(f'{name} = "{its_kind}"' for name, its_kind in features(kind).items())
-    second = "x1 < 0.37" if kind == "wide" else "c1 = 'v1'"
     root.mkdir()
     (root / "banditops.toml").write_text(
-        SETTINGS.format(path=logs, features=named, second=second, extra=extra)
+        SETTINGS.format(path=logs, features=named, second=SECOND[kind], extra=extra)
     )
     return root

@@ -18,7 +18,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
-from importlib.metadata import version
 from pathlib import Path
 
 DAYS = 7
@@ -105,20 +104,38 @@ def deployment_run(folder: Path) -> Timed:
     return lambda: subprocess.run(command, check=True, capture_output=True)
 
 
+def prefect_alone(folder: Path) -> Timed:
+    """A flow that does nothing, on the temporary server that Prefect starts by itself, with a new database."""
+    settings = {"PREFECT_HOME": str(folder / "prefect"), "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
+    settings |= {
+        "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
+        "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "120",
+    }
+    command = [sys.executable, "-c", "import prefect; prefect.Flow(lambda: None, name='nothing')()"]
+    return lambda: subprocess.run(command, env=without_server() | settings, check=True, capture_output=True)
+
+
 STAGES: dict[str, Callable[[Path], Timed]] = {
     "floor: DuckDB's bare load": bare_load,
+    "floor: Prefect's own start": prefect_alone,
     "flow: ingest-logs": flow("ingest-logs"),
     "flow: update-bandit, with counting": flow("update-bandit"),
     "flow: causal-analysis": flow("causal-analysis"),
     "flow: off-policy-evaluation": flow("off-policy-evaluation"),
     "Python: arm_ctr": python_call(lambda bo, logs: bo.arm_ctr(logs)),
     "Python: evaluate": python_call(lambda bo, logs: bo.evaluate(logs, RULES)),
+    "Python: Bandit.update": python_call(
+        lambda bo, logs: bo.Bandit(["banner", "carousel", "native", "video"], logs.features).update(logs)
+    ),
     "Python: heterogeneity": python_call(lambda bo, logs: bo.heterogeneity(logs)),
     "command: run, new workspace": lambda folder: (
         lambda: banditops("run", folder / "cli", env=without_server())
     ),
     "command: run, nothing pending": lambda folder: lambda: banditops("run", folder / "cli"),
     "command: sql": lambda folder: lambda: banditops("sql", folder / "cli", "select count(*) from events"),
+    "command: status": lambda folder: lambda: banditops("status", folder / "cli"),
+    "command: check": lambda folder: lambda: banditops("check", folder / "cli"),
+    "command: --help": lambda folder: lambda: banditops("--help"),
     "command: prefect deployment run": deployment_run,
 }
 
@@ -198,11 +215,7 @@ def main() -> None:
             results[rows] = run_size(folder, rows, options)
             shutil.rmtree(folder)
     print(
-        f"{os.cpu_count()} cores;",
-        ", ".join(f"{name} {version(name)}" for name in ("duckdb", "prefect", "econml")),
-    )
-    print(
-        "\n| Stage |",
+        "| Stage |",
         " | ".join(f"{rows:,} rows" for rows in results),
         "|\n" + "|---" * (len(results) + 1) + "|",
     )

@@ -2,7 +2,6 @@
 
 import json
 import threading
-from contextlib import ExitStack
 
 import boto3
 import pytest
@@ -19,10 +18,10 @@ from helpers import (
     results,
     rows_by_day,
     small_log,
-    started,
     wait_for,
     write_log,
 )
+from processes import dask_cluster
 
 FRAME = small_log(days=2, requests=2000)
 CANDIDATES = """
@@ -46,41 +45,8 @@ def slow(contexts):
 
 @pytest.fixture
 def dask(tmp_path):
-    file, quiet = (
-        tmp_path / "scheduler.json",
-        ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
-    )
-    with ExitStack() as stack:
-        stack.enter_context(
-            started(
-                "dask",
-                "scheduler",
-                "--port",
-                0,
-                "--scheduler-file",
-                file,
-                *quiet,
-                output=tmp_path / "scheduler",
-            )
-        )
-        worker = (
-            "dask",
-            "worker",
-            "--scheduler-file",
-            file,
-            "--nthreads",
-            1,
-            "--no-nanny",
-            "--local-directory",
-            tmp_path,
-            *quiet,
-        )
-        workers = [stack.enter_context(started(*worker, output=tmp_path / f"worker{at}")) for at in range(2)]
-        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
-        address = json.loads(file.read_text())["address"]
-        with Client(address, set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
-            yield address, client, {worker.pid: worker for worker in workers}
+    with dask_cluster(tmp_path) as (address, workers), Client(address, set_as_default=False) as client:
+        yield address, client, {worker.pid: worker for worker in workers}
 
 
 def test_a_cluster_that_loses_a_worker_makes_the_same_reports(cli, tmp_path, dask, monkeypatch):

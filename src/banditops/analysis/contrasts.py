@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from banditops.analysis.interaction import LevelTable, Test
+from banditops.analysis.interaction import PATCHY_Z, LevelTable, Test
 from banditops.analysis.residuals import Residuals
 from banditops.analysis.window import Window
 from banditops.arrays import Floats, Integers
@@ -15,6 +15,7 @@ MOST_DEGREES = 400
 MOST_PAIR_DEGREES = 100
 MOST_PAIRED_FEATURES = 25
 PAIRED_LEVELS = 3
+PAIRED_PATCHY_Z = 5.5
 FEWEST_LEVEL_CLICKS = 15
 
 
@@ -56,7 +57,7 @@ class Contrasts:
             sides[at][: len(side[:BINS])] = side[:BINS]
         each = np.hstack([np.repeat(np.eye(levels), levels, axis=0), np.tile(np.eye(levels), (levels, 1))])
         return {
-            (one, other): self.table(codes[one] * levels + codes[other], levels**2).test(
+            (one, other): self.table(codes[one] * levels + codes[other], levels**2, is_paired=True).test(
                 np.kron(sides[one], sides[other]), each
             )
             for one, other in combinations(positions, 2)
@@ -82,9 +83,12 @@ class Contrasts:
     def is_ordered(self, at: int) -> bool:
         return len(self._features[at].edges or ()) > 1
 
-    def table(self, level: Integers, levels: int, cells: Integers | slice = slice(None)) -> LevelTable:
+    def table(
+        self, level: Integers, levels: int, cells: Integers | slice = slice(None), is_paired: bool = False
+    ) -> LevelTable:
         table = LevelTable.of(self._window.counts, self._residuals, level, levels, cells)
-        self.patchy |= table.patchy
+        # Among the levels of hundreds of pairs, some fall short by chance.
+        self.patchy |= table.shortfall > (PAIRED_PATCHY_Z if is_paired else PATCHY_Z)
         return table
 
     def _trend(self, at: int) -> Floats:

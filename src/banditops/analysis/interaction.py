@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from banditops.analysis.residuals import ACCOUNTS, Residuals
-from banditops.arrays import Floats, Integers, Mask
+from banditops.arrays import Floats, Integers
 from banditops.logs.counts import Counts
 
 PATCHY_Z = 4.0
@@ -40,7 +40,7 @@ class LevelTable:
     variances: Floats
     rows: Floats
     precision: Floats
-    patchy: Mask  # by stratum and arm: left out, since some of these requests could never get it
+    shortfall: Floats  # by stratum and arm. Above PATCHY_Z it is left out: some requests could never get it
 
     @classmethod
     def of(
@@ -62,9 +62,9 @@ class LevelTable:
 
         rows = np.bincount(group, counts["n"][cells], strata * levels).reshape(strata, levels)
         weights, squares = table(residuals.weights)
-        patchy = _patchy(weights, squares, rows[..., None] * (precision > 0)[:, None])
+        shortfall = _shortfall(weights, squares, rows[..., None] * (precision > 0)[:, None])
         totals, variances = table(residuals.totals)[..., used], table(residuals.variances)[..., used]
-        return cls(totals, variances, rows, (precision * ~patchy)[:, used], patchy)
+        return cls(totals, variances, rows, (precision * (shortfall <= PATCHY_Z))[:, used], shortfall)
 
     @property
     def shares(self) -> Floats:
@@ -106,8 +106,8 @@ class LevelTable:
         )
 
 
-def _patchy(weights: Floats, squares: Floats, rows: Floats) -> Mask:
-    """Whether an arm's weights fall shorter at one level than at the others, in a stratum or in all.
+def _shortfall(weights: Floats, squares: Floats, rows: Floats) -> Floats:
+    """By how many standard errors an arm's weights fall shorter at one level, in a stratum or in all.
 
     Its residuals then stand for other requests than the other arms' do, and the base rate does not cancel.
     """
@@ -116,8 +116,8 @@ def _patchy(weights: Floats, squares: Floats, rows: Floats) -> Mask:
     expected = rows * total / np.maximum(rows.sum(axis=1, keepdims=True), 1)
     variance = np.maximum(squares, expected * squares.sum(axis=1, keepdims=True) / np.maximum(total, 1e-300))
     short = expected - weights
-    overall = short.sum(axis=0) > PATCHY_Z * np.sqrt(variance.sum(axis=0))
-    return ((short > PATCHY_Z * np.sqrt(variance)) | overall).any(axis=1)
+    overall = short.sum(axis=0) / np.sqrt(variance.sum(axis=0) + 1e-300)
+    return np.maximum(short / np.sqrt(variance + 1e-300), overall).max(axis=1)
 
 
 def _chi_square(score: Floats, covariance: Floats) -> tuple[float, int]:

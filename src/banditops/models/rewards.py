@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from banditops.arrays import Floats, Integers, Mask
 from banditops.logs.counts import Counts
 from banditops.models.encoding import Contexts, Encoder
-from banditops.models.sampling import keep_rewarded
+from banditops.models.sampling import keep_rewarded, sampling_noise
 
 MOST_CELLS = 100_000
 MOST_STEPS = 40
@@ -75,13 +75,15 @@ def fit_rewards(
     successes = (reward - low * trials) / (high - low)
     kept, weight = keep_rewarded(trials, reward, most)
     pair_arm, pair_context = np.divmod(pairs[kept], len(contexts.codes))
-    weight = weight / dispersion(counts)
+    stands_for = np.bincount(pair_of_cell, counts.stands_for[cells] * counts["n"][cells])[kept] / trials[kept]
+    trials, successes = trials[kept] * weight, successes[kept] * weight
+    noise = dispersion(counts) + sampling_noise(trials, successes, 1 / weight / stands_for)
     mean, spread = _laplace(
         encoder,
         encoder.design(contexts.codes[pair_context]),
         np.searchsorted(pair_arm, np.arange(len(arms) + 1)),
-        trials[kept] * weight,
-        successes[kept] * weight,
+        trials / noise,
+        successes / noise,
         interactions,
         start,
     )

@@ -9,7 +9,7 @@ from banditops.arrays import Floats, Integers, Mask
 from banditops.logs.counts import Counts
 from banditops.models.encoding import Contexts, distinct_rows
 from banditops.models.rewards import dispersion
-from banditops.models.sampling import keep_rewarded
+from banditops.models.sampling import keep_rewarded, sampling_noise
 
 MOST_DAYS = 28  # any before these count as one
 MOST_SLOTS = 20  # and so do any after these
@@ -62,10 +62,8 @@ def draw_sample(
     kept, weight = kept[order], weight[order]
     rows, trials, successes = example[kept], trials[kept] * weight, successes[kept] * weight
 
-    # Sampling adds noise, which the fit must not take for evidence.
-    rate = (successes.sum() + 0.5) / (trials.sum() + 1)
-    chance = 1 / weight / counts.stands_for[cells][rows]
-    added = (1 - chance) @ (successes - rate * trials) ** 2 / (trials.sum() * rate * (1 - rate))
-    noise = dispersion(counts) + added
+    noise = dispersion(counts) + sampling_noise(
+        trials, successes, 1 / weight / counts.stands_for[cells][rows]
+    )
     codes = np.asfortranarray(contexts.codes[context[rows]])
     return Sample(codes, day[rows], slot[rows], arm[rows], trials / noise, successes / noise, arms)

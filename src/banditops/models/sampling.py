@@ -13,3 +13,12 @@ def keep_rewarded(rows: Floats, reward: Floats, most: int) -> tuple[Integers, Fl
     chance = np.minimum(1.0, most * size / size.sum())
     kept = np.flatnonzero(np.random.default_rng(0).random(len(rows)) < chance)
     return kept, 1 / chance[kept]
+
+
+def sampling_noise(trials: Floats, successes: Floats, chance: Floats) -> float:
+    """The variance that drawing cells with these chances adds, which a fit must not take for evidence.
+
+    It is a share of the clicks' own variance. The sums are those that the cells stand for.
+    """
+    rate = (successes.sum() + 0.5) / (trials.sum() + 1)
+    return float((1 - chance) @ (successes - rate * trials) ** 2 / ((trials.sum() or 1) * rate * (1 - rate)))
