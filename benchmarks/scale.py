@@ -23,7 +23,9 @@ from timing import alone
 
 ROWS_A_FILE = 4_200_000
 BY_HAND = "select avg((arm = if({second}, 'a3', 'a6'))::int * click / p) from events"
-REPORTED = "select estimate from policy_value where policy = 'by_second' and estimator = 'ipw' and propensity = 'logged'"
+REPORTED = """
+select estimate from policy_value where policy = 'by_second' and estimator = 'ipw' and propensity = 'logged'
+"""
 
 
 def bare_load(logs: Path, kind: str) -> tuple[float, float]:
@@ -44,17 +46,15 @@ def days(folder: Path, sizes: list[tuple[str, int]], extra: str = "") -> Iterato
 
 
 def on_one_machine(folder: Path, rows: int) -> None:
-    print(
-        "| Features | Rows | Bare load, s | `run`, s | Of that, starting | GB | Times the load | IPW's relative error |"
-    )
+    print("| Features | Rows | Bare load, s | `run`, s | Starting, s | GB | Times the load | IPW's error |")
     print("|---" * 8 + "|")
     for kind, size, day in days(folder, [("categorical", rows), ("wide", rows // 40), ("wide", rows // 10)]):
         (floor, by_hand), used = alone(bare_load, day / "logs", kind), watch_run(day / "workspace")
         with open_reports(day / "workspace") as connection:
             error = abs(connection.execute(REPORTED).fetchall()[0][0] / by_hand - 1)
         print(
-            f"| {kind} | {size:,} | {floor:.1f} | {used.seconds:.0f} | {used.starting:.0f} | {used.gigabytes:.2f} "
-            f"| {used.seconds / floor:.1f} | {error:.0e} |",
+            f"| {kind} | {size:,} | {floor:.1f} | {used.seconds:.0f} | {used.starting:.0f} "
+            f"| {used.gigabytes:.2f} | {used.seconds / floor:.1f} | {error:.0e} |",
             flush=True,
         )
 
@@ -81,8 +81,8 @@ def on_a_cluster(folder: Path, rows: int) -> None:
     serial, spread = (large + (large - small) * steps for small, large in zip(*measured[:2], strict=True))
     minutes = ", ".join(f"{(serial + spread / cores) / 60:.1f} on {cores}" for cores in (8, 32, 128))
     print(
-        f"\nOn the line through the first two rows, a billion rows take {serial:.0f} serial and {spread:,.0f} "
-        f"spread CPU seconds. In minutes, by the workers' cores: {minutes}."
+        f"\nOn the line through the first two rows, a billion rows take {serial:.0f} serial and "
+        f"{spread:,.0f} spread CPU seconds. In minutes, by the workers' cores: {minutes}."
     )
 
 

@@ -2,9 +2,9 @@
 
 Run: python benchmarks/shortcuts.py [--runs 40]
 
-Each log has 100,000 rows, 8 arms and 8 numbers, of which three move the CTR smoothly. It is analysed whole, and
-again with the limits lowered so that models see a tenth of it, as they do of ten million rows. The floor is DR
-with the true rates for a model.
+Each log has 100,000 rows, 8 arms and 8 numbers, of which three move the CTR smoothly. It is analysed whole,
+and again with the limits lowered so that models see a tenth of it, as they do of ten million rows. The floor
+is DR with the true rates for a model.
 """
 
 import argparse
@@ -15,14 +15,14 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 import banditops as bo
-from banditops.analysis import window
 from banditops.logs import reduction, shards
+from banditops.models import rewards
 
 from worlds import draw_arms
 
 ROWS, ARMS, NUMBERS = 100_000, 8, 8
 RULE = "case when x0 < 0.1 then 'a1' else 'a6' end"
-USUAL = reduction.MOST_HELD_CELLS, shards.SAMPLE_CELLS, shards.SHARD_CELLS, window.MOST_FITTED_CELLS
+USUAL = reduction.MOST_HELD_CELLS, shards.SAMPLE_CELLS, shards.SHARD_CELLS, rewards.MOST_CELLS
 LIMITS = {"binned": USUAL, "binned and sampled": (ROWS // 10, ROWS // 10, ROWS // 3, ROWS // 30)}
 
 
@@ -48,7 +48,7 @@ def one_run(seed: int) -> list[dict[str, object]]:
         {"Model": "the true rates", "dr": corrections.mean(), "width": 3.92 * corrections.std() / ROWS**0.5}
     ]
     for name, limits in LIMITS.items():
-        reduction.MOST_HELD_CELLS, shards.SAMPLE_CELLS, shards.SHARD_CELLS, window.MOST_FITTED_CELLS = limits
+        reduction.MOST_HELD_CELLS, shards.SAMPLE_CELLS, shards.SHARD_CELLS, rewards.MOST_CELLS = limits
         logs = bo.Logs(frame, arm="arm", reward="click", propensity="p", features=list(features))
         values = bo.evaluate(logs, {"rule": RULE}, suggest=False).values
         values = values.query("policy == 'rule' and propensity != 'logged'").set_index("estimator")

@@ -105,7 +105,7 @@ def deployment_run(folder: Path) -> Timed:
 
 
 def prefect_alone(folder: Path) -> Timed:
-    """A flow that does nothing, on the temporary server that Prefect starts by itself, with a new database."""
+    """A flow that does nothing, on the temporary server that Prefect starts itself, with a new database."""
     settings = {"PREFECT_HOME": str(folder / "prefect"), "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
     settings |= {
         "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",

@@ -1,11 +1,10 @@
 from datetime import date
 
 from banditops.flows.definition import Day, LastDay, Workspace, flow
-from banditops.tasks.analysis import analyze_arms, compare_days, save_analysis
+from banditops.tasks.analysis import analyze_window, daily_checks, save_analysis
 from banditops.tasks.cluster import workers
 from banditops.tasks.counting import read_window
 from banditops.tasks.operation import for_each_day, operating
-from banditops.workspace import plan
 
 
 @flow
@@ -15,9 +14,7 @@ def causal_analysis(workspace: Workspace, day: Day = None, last_day: LastDay = N
 
         def analyze(day: date) -> None:
             window = read_window(warehouse, "analyze", day, spread)
-            tables, checks = analyze_arms(window, warehouse.settings.analysis.segments)
-            save_analysis(warehouse, day, tables, [*checks, *compare_days(window)])
+            tables, checks = analyze_window(window, warehouse.settings.analysis.segments)
+            save_analysis(warehouse, day, tables, [*checks, *daily_checks(window)])
 
-        days = plan.days_to_do(warehouse, "analyze", plan.named_days(day, last_day))
-        for_each_day(warehouse, "analyze", days, analyze)
-    return days
+        return for_each_day(warehouse, "analyze", day, last_day, analyze)

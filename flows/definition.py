@@ -7,7 +7,7 @@ from typing import Annotated, ParamSpec, TypeVar
 from prefect import Flow
 from pydantic import Field
 
-from banditops.tasks.notifying import tell_failure
+from banditops.tasks.notifying import on_failure
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -21,4 +21,4 @@ LastDay = Annotated[date | None, Field(description="Makes a range that starts at
 
 def flow(function: Callable[Parameters, Result]) -> Flow[Parameters, Result]:
     """Named after its function."""
-    return Flow(function, on_failure=[tell_failure], on_crashed=[tell_failure], persist_result=False)
+    return Flow(function, on_failure=[on_failure], on_crashed=[on_failure], persist_result=False)

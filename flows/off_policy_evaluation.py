@@ -5,7 +5,6 @@ from banditops.tasks.cluster import workers
 from banditops.tasks.counting import read_window
 from banditops.tasks.evaluation import evaluate_candidates, save_evaluation
 from banditops.tasks.operation import for_each_day, operating
-from banditops.workspace import plan
 
 
 @flow
@@ -17,6 +16,4 @@ def off_policy_evaluation(workspace: Workspace, day: Day = None, last_day: LastD
             window = read_window(warehouse, "evaluate", day, spread)
             save_evaluation(warehouse, day, evaluate_candidates(warehouse, window))
 
-        days = plan.days_to_do(warehouse, "evaluate", plan.named_days(day, last_day))
-        for_each_day(warehouse, "evaluate", days, evaluate)
-    return days
+        return for_each_day(warehouse, "evaluate", day, last_day, evaluate)

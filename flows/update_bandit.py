@@ -5,7 +5,6 @@ from banditops.tasks.cluster import workers
 from banditops.tasks.counting import read_window
 from banditops.tasks.learning import fit_bandit, save_model, vet_model
 from banditops.tasks.operation import for_each_day, operating
-from banditops.workspace import plan
 from banditops.workspace.publishing import link_published
 
 
@@ -19,9 +18,7 @@ def update_bandit(workspace: Workspace, day: Day = None, last_day: LastDay = Non
             bandit = fit_bandit(warehouse, day, window)
             save_model(warehouse, day, bandit, window, vet_model(warehouse, day, bandit, window))
 
-        days = plan.days_to_do(warehouse, "update", plan.named_days(day, last_day))
         try:
-            for_each_day(warehouse, "update", days, update)
+            return for_each_day(warehouse, "update", day, last_day, update)
         finally:
             link_published(warehouse)  # now, since the analysis may take long or be killed
-    return days

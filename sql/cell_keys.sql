@@ -16,6 +16,7 @@ end
 {% macro context(recipe) %}
 hash(
     slot,
+    {{ "eligible_arms," if recipe.has_eligible }}
     {% for rule in recipe.detail.rules %}{{ rule.sql }}, {% endfor %}
     {% for table in recipe.detail.tables %}{% for name in table.keys %}events.{{ name | identifier }}, {% endfor %}{% endfor %}
     {% for name in recipe.features %}

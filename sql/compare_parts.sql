@@ -1,4 +1,5 @@
--- Defines `unmatched`: the stored rows without a twin among those that arrived. `columns` identify a row.
+-- Defines `unmatched`, the stored rows without a twin among those that arrived, and `outside`, those beyond
+-- the period. `columns` identify a row.
 {% from "read_parts.sql" import parts %}
 {% for name, files in [("stored", old), ("arrived", new)] %}
 create or replace temp view {{ name }} as

@@ -25,7 +25,7 @@ keyed as (
         "banditops:fold" as fold,
         decided.slot,
         decided.arm,
-        {{ "array_to_string(eligible_arms, chr(31))" if eligible else "null::varchar" }} as eligible,
+        {{ "array_to_string(eligible_arms, chr(31))" if recipe.has_eligible else "null::varchar" }} as eligible,
         {% for name in features %}
         {{ binned("decided." ~ name | identifier, recipe.bins.get(name)) }} as feature_{{ loop.index0 }},
         {% endfor %}

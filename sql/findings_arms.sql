@@ -8,4 +8,4 @@ select
 from (from latest_arm_ctr where headline) as best
 join (from latest_arm_ctr where estimator = 'naive') as naive using (segment, arm)
 join (from latest_arm_ctr where estimator = 'ipw' and propensity = 'estimated') as ipw using (segment, arm)
-order by segment != 'all', segment, naive desc, arm
+order by segment != 'all', segment, naive desc, shown desc, arm

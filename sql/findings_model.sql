@@ -1,2 +1,2 @@
 -- One row: the live model.
-select version, max(day) as day from model_versions where live group by version
+select distinct version from model_versions where live

@@ -4,7 +4,7 @@ select
     max(day) as day,
     sum(impressions) as impressions,
     sum(clicks) as reward,
-    coalesce(bool_and(clicks = round(clicks) and clicks between 0 and impressions and ci_lower >= 0), true) as are_clicks
+    coalesce(bool_and(are_clicks), true) as are_clicks
 from (
     from latest_arm_ctr where estimator = 'naive' and segment = 'all'
     union all by name

@@ -7,7 +7,7 @@ select
     {% elif name.startswith(("max_", "min_")) %}
     {{ name[:3] }}({{ name }}) as {{ name }},
     {% elif name.startswith("exact_") %}
-    arg_min_null({{ name }}, hash({{ columns | select("in", exact) | join(", ") }})) as {{ name }},
+    arg_min_null({{ name }}, hash({{ exact | join(", ") }})) as {{ name }},
     {% else %}
     {{ name }},
     {% endif %}

@@ -16,6 +16,7 @@
     ("unsupported", "double not null", "The share of choices that the log never makes."),
     ("width_change", "double", "With estimated propensities: the interval's width over that with logged ones, less 1."),
 ] %}
+{% set ARE_CLICKS = ("are_clicks", "boolean not null", "Every reward in the window is 0 or 1.") %}
 {% set TRUTH = ("truth", "double", "The true value, in a simulation.") %}
 
 {% macro table(name, row, columns) %}
@@ -31,7 +32,7 @@ comment on column latest_{{ name }}.{{ column }} is {{ meaning | literal }};
 
 {{ table("arm_ctr", "day, segment, arm, estimator and propensity. Act on the headline rows.", [DAY, START, SEGMENT, ARM] + ESTIMATE + [
     ("may_be_best", "boolean not null", "No other arm beats this one in the segment."),
-    TRUTH,
+    ARE_CLICKS, TRUTH,
 ]) }}
 
 {{ table("arm_difference", "day, segment and pair of arms.", [
@@ -49,7 +50,7 @@ comment on column latest_{{ name }}.{{ column }} is {{ meaning | literal }};
     ("contribution", "double", "The part of the gap that the feature explains."),
 ]) }}
 
-{{ table("policy_value", "day, policy, estimator and propensity. Act on the headline rows.", [DAY, START, POLICY] + ESTIMATE + [TRUTH]) }}
+{{ table("policy_value", "day, policy, estimator and propensity. Act on the headline rows.", [DAY, START, POLICY] + ESTIMATE + [ARE_CLICKS, TRUTH]) }}
 
 {{ table("policy_verdict", "day and candidate: whether it deserves an RCT.", [
     DAY, START, POLICY,
@@ -60,6 +61,7 @@ comment on column latest_{{ name }}.{{ column }} is {{ meaning | literal }};
     ("reason", "varchar not null", "The numbers behind the verdict, and what would settle an open one."),
     ("rct_requests", "bigint", "For promote: the impressions in both groups of an even RCT."),
     ("rule", "varchar", "The SQL of a rule or of the policy tree."),
+    ("assumed", "boolean not null", "Some propensities are absent or wrong, so the features must explain the log's choices."),
     TRUTH,
 ]) }}
 

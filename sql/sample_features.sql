@@ -5,4 +5,4 @@ select
     {{ name | identifier }},
     {% endfor %}
 from events
-{{ "qualify" if " over (" in key else "where" }} hash({{ key }}, 'sample') % $every::ubigint = 0
+{{ "qualify" if " over (" in key else "where" }} hash({{ key }}, {% for name in features if is_coarse %}{{ name | identifier }}, {% endfor %}'sample') % $every::ubigint = 0

@@ -8,6 +8,5 @@ NO_USAGE_REPORTS = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
 }
-os.environ.update(
-    NO_USAGE_REPORTS | {name: os.environ[name] for name in NO_USAGE_REPORTS.keys() & os.environ}
-)
+for name, value in NO_USAGE_REPORTS.items():
+    os.environ.setdefault(name, value)

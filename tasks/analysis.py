@@ -5,8 +5,7 @@ from datetime import date
 
 import pandas as pd
 
-from banditops.analysis.causal import analyze_window
-from banditops.analysis.monitoring import daily_checks
+from banditops.analysis import causal, monitoring
 from banditops.errors import listing
 from banditops.health import Check
 from banditops.simulation import FEATURE_TRUTH
@@ -14,8 +13,8 @@ from banditops.tasks.common import report, task
 from banditops.workspace.tables import store_tables
 from banditops.workspace.warehouse import Warehouse
 
-analyze_arms = task(analyze_window)
-compare_days = task(daily_checks)
+analyze_window = task(causal.analyze_window)
+daily_checks = task(monitoring.daily_checks)
 
 
 @task

@@ -15,7 +15,7 @@ from prefect.settings import get_current_settings
 from banditops.errors import SettingsError, WorkspaceError
 from banditops.release import code_version
 from banditops.spread import Item, Result, Spread, here
-from banditops.tasks.common import named_task
+from banditops.tasks.common import named_task, task
 from banditops.workspace.warehouse import Warehouse
 
 WAIT_SECONDS = 30
@@ -32,23 +32,27 @@ def workers(warehouse: Warehouse, otherwise: Spread = here) -> Iterator[Spread]:
     except ImportError:
         raise SettingsError("`compute.dask` is set, so install banditops[dask].") from None
     with DaskTaskRunner(address=address, client_kwargs={"timeout": WAIT_SECONDS}) as runner:
-        _require_fit(runner, address, warehouse)
+        check_cluster(runner, warehouse)
         # From within a task, Prefect would send that task's arguments along with every job.
         in_flow = copy_context()
 
         def spread(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-            task = named_task(_run, _name_of(job))
-            futures = [in_flow.run(runner.submit, task, {"job": partial(job, item)}) for item in items][::-1]
+            run = named_task(_run, _name_of(job))
+            futures = [in_flow.run(runner.submit, run, {"job": partial(job, item)}) for item in items][::-1]
             while futures:
-                yield futures.pop().result()
+                futures[-1].wait(WAIT_SECONDS)
+                if futures[-1].wrapped_future.done():
+                    yield futures.pop().result()
+                else:  # Dask would wait for ever for a worker to come back
+                    _require_a_worker(runner)
 
         yield spread
 
 
 def as_tasks(job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Here, one after another, each with its own retries."""
-    task = named_task(_run, _name_of(job))
-    return (task(partial(job, item)) for item in items)
+    run = named_task(_run, _name_of(job))
+    return (run(partial(job, item)) for item in items)
 
 
 def _run(job: Callable[[], Any]) -> Any:
@@ -59,11 +63,18 @@ def _name_of(job: Callable[..., Any]) -> str:
     return getattr(job, "func", job).__name__
 
 
-def _require_fit(runner: Any, address: str, warehouse: Warehouse) -> None:
+def _require_a_worker(runner: Any) -> None:
     try:
         runner.client.wait_for_workers(1, timeout=WAIT_SECONDS)
     except OSError as error:
-        raise ConnectionError(f"The Dask cluster at {address} has no worker that answers: {error}") from None
+        raise ConnectionError(
+            f"The Dask cluster at {runner.address} has no worker that answers: {error}"
+        ) from None
+
+
+@task
+def check_cluster(runner: Any, warehouse: Warehouse) -> None:
+    _require_a_worker(runner)
     # Only a file made just now shows that the folder is shared, and not a copy.
     probe, api = warehouse.new_path("scratch"), get_current_settings().api.url or ""
     probe.touch()

@@ -5,17 +5,12 @@ from copy import deepcopy
 from datetime import date
 from functools import partial
 
-from banditops.logs.raw import RawTable
-from banditops.simulation import simulate_day
 from banditops.spread import Spread
 from banditops.tasks.common import report, task
-from banditops.workspace import plan
-from banditops.workspace.assembly import events_record
-from banditops.workspace.bandits import live_before, new_bandit
 from banditops.workspace.days import commit_days
-from banditops.workspace.events import store_parts
 from banditops.workspace.manifest import Feed, Source
 from banditops.workspace.reading import read_finished
+from banditops.workspace.simulated import store_simulated_day
 from banditops.workspace.sources import adopt_sources, files_to_read
 from banditops.workspace.warehouse import Warehouse
 
@@ -56,17 +51,4 @@ def replace_days(
 
 @task
 def simulate_traffic(warehouse: Warehouse, day: date) -> None:
-    """Serves a day's requests with the model that was live the day before."""
-    settings, simulation = warehouse.settings, warehouse.settings.simulation
-    assert simulation is not None
-    bandit = live_before(warehouse, day) or new_bandit(settings, ())
-    frame = simulate_day(bandit, day, simulation.requests_per_day, simulation.seed, settings.timezone)
-    with warehouse.connect(settings.timezone) as connection:
-        connection.register("raw", frame)
-        table = RawTable("the simulator", list(frame.columns))
-        parts, _ = store_parts(connection, warehouse, table, settings.columns, table.name)
-    record = events_record(plan.inputs(warehouse, "ingest", day), parts, parts)
-    warehouse.manifest.timezone = settings.timezone
-    warehouse.put("ingest", day, record)
-    warehouse.commit()
-    report(day, "ingest", record.checks[0].message)
+    report(day, "ingest", store_simulated_day(warehouse, day).checks[0].message)

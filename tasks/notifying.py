@@ -2,14 +2,13 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
-from prefect.blocks.abstract import NotificationBlock
 from prefect.blocks.core import Block
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.exceptions import MissingContextError
@@ -35,62 +34,63 @@ def leave_artifact(warehouse: Warehouse) -> None:
     name = warehouse.settings.name
     key = name if re.fullmatch("[a-z0-9-]+", name) else fingerprint(name)
     with _warning("The findings could not be left in Prefect"), open_reports(warehouse.root) as connection:
-        create_markdown_artifact(render_markdown(Findings(connection)), key=f"findings-{key}")
+        failures = [f"{step}: {each.message}" for step, each in read_journal(warehouse.root).failures.items()]
+        create_markdown_artifact(render_markdown(Findings(connection), failures), key=f"findings-{key}")
 
 
 def tell_news(warehouse: Warehouse) -> None:
-    """What could not be sent is sent by the next run."""
-    settings = warehouse.settings
-    if not settings.notifications.blocks:
+    """What a block could not be sent, the next run sends."""
+    name, blocks = warehouse.settings.name, warehouse.settings.notifications.blocks
+    if not blocks:
         return
-    with editing_journal(warehouse.root) as journal, _warning("The news could not be sent"):
-        try:
-            current = notices(warehouse)
-            if news := [text for name, text in current.items() if name not in journal.told]:
-                _send(settings.notifications.blocks, f"banditops: {settings.name}", "\n".join(news))
-        except Exception as error:
-            journal.failures[NOTIFY] = Failure.of(error)
-            raise
-        journal.told = list(current)
+    with editing_journal(warehouse.root) as journal, _warning("The news could not be gathered"):
+        current = notices(warehouse)
         journal.failures.pop(NOTIFY, None)
+        for block in blocks:
+            news = [text for key, text in current.items() if key not in journal.told.get(block, ())]
+            if problem := news and _send(block, f"banditops: {name}", "\n".join(news)):
+                journal.failures[NOTIFY] = Failure(message=problem)
+            else:
+                journal.told[block] = list(current)
 
 
-def tell_failure(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
+def tell_failure(root: Path, message: str) -> None:
+    name, blocks = root.name, read_journal(root).blocks
+    with suppress(BanditopsError, OSError):
+        name, blocks = (settings := load_settings(root)).name, settings.notifications.blocks
+    for block in blocks:
+        _send(block, f"banditops: {name} failed", message)
+
+
+def on_failure(flow: Any, flow_run: FlowRun, state: State[Any]) -> None:
     """Prefect calls it when a run fails, or from outside when its process dies."""
     root = Path(flow_run.parameters["workspace"])
-    if held(root):  # the outermost flow will tell
-        return
-    name, blocks = root.name, read_journal(root).blocks
-    with suppress(BanditopsError):
-        name, blocks = (settings := load_settings(root)).name, settings.notifications.blocks
-    cause = (state.message or "").removeprefix("Flow run encountered an exception: ")
-    with _warning("The failure could not be sent"):
-        _send(blocks, f"banditops: {name} failed", f"{flow.name} failed. {cause}")
+    if not held(root):  # or else the outermost flow will tell
+        cause = (state.message or "").removeprefix("Flow run encountered an exception: ")
+        tell_failure(root, f"{flow.name} failed. {cause}")
 
 
-def _send(blocks: Sequence[str], subject: str, body: str) -> None:
-    """One block that fails does not keep the message from the others."""
+def _send(name: str, subject: str, body: str) -> str | None:
+    """Gives what went wrong, if anything did."""
     import prefect.blocks.notifications  # noqa: F401 (makes their types known)
 
     # Names from the logs must not become a chat's mention or link, or a webhook's placeholder.
     subject, body = (
         re.sub(r"<(?=\S)|\{(?=\{)|@(?=\w)|\](?=\()", "\\g<0> ", text) for text in (subject, body)
     )
-    problems = []
-    for name in blocks:
-        try:
-            block = Block.load(name)
-            if not isinstance(block, NotificationBlock):
-                raise TypeError("it is no notification block")
-            with block.raise_on_failure():
-                cast(Any, block).notify(body, subject)  # typed as a coroutine, but run at once outside of one
-        except Exception as error:
-            # Its own words may hold the webhook's address, which is a secret.
-            problems.append(f"Block {name!r} failed with {type(error).__name__}.")
-    if problems:
-        raise BanditopsError(
-            f"{' '.join(problems)} Does it exist on this Prefect server, and does its service answer?"
+    try:
+        block: Any = Block.load(name)
+        with block.raise_on_failure():
+            block.notify(body, subject)
+    except Exception as error:
+        # Its own words may hold the webhook's address, which is a secret.
+        problem = (
+            f"A message could not be sent: block {name!r} raised {type(error).__name__}. "
+            "Is it a notification block on this Prefect server, and does its service answer?"
         )
+        _warn(problem)
+        return problem
+    return None
 
 
 @contextmanager
@@ -98,6 +98,10 @@ def _warning(message: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        logging.getLogger("banditops").warning("%s: %s", message, error)
-        with suppress(MissingContextError):
-            get_run_logger().warning("%s: %s", message, error)
+        _warn(f"{message}: {error}")
+
+
+def _warn(message: str) -> None:
+    logging.getLogger("banditops").warning("%s", message)
+    with suppress(MissingContextError):
+        get_run_logger().warning("%s", message)

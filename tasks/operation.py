@@ -1,7 +1,7 @@
 """What surrounds every flow: the lock, the journal, publishing, and failures that hold nothing else back."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
 
@@ -10,9 +10,11 @@ from prefect.runtime import flow_run
 from banditops.errors import DayError
 from banditops.faults import is_system_fault
 from banditops.tasks.common import report
-from banditops.tasks.notifying import leave_artifact, tell_news
+from banditops.tasks.notifying import leave_artifact, tell_failure, tell_news
+from banditops.workspace import plan
 from banditops.workspace.journal import Failure, editing_journal
 from banditops.workspace.manifest import Step
+from banditops.workspace.status import cut_short
 from banditops.workspace.warehouse import Warehouse
 from banditops.workspace.writing import held, locked, publishing
 
@@ -22,6 +24,7 @@ MOST_EARLY_SECONDS = 60
 
 @contextmanager
 def operating(workspace: str, step: str) -> Iterator[Warehouse]:
+    """Flows nest, and the outermost publishes what they have committed."""
     if warehouse := held(workspace):
         with _noting(warehouse, step):
             yield warehouse
@@ -29,6 +32,8 @@ def operating(workspace: str, step: str) -> Iterator[Warehouse]:
     _wait_for_schedule()
     with locked(workspace) as warehouse:
         with editing_journal(warehouse.root) as journal:
+            if journal.started_at:  # at once, since this run may meet the same end
+                tell_failure(warehouse.root, cut_short(warehouse, journal.started_at))
             journal.started_at, journal.blocks = datetime.now(UTC), warehouse.settings.notifications.blocks
         try:
             with _noting(warehouse, "publish"), publishing(warehouse), _noting(warehouse, step):
@@ -64,9 +69,10 @@ class Setbacks:
 
 
 def for_each_day(
-    warehouse: Warehouse, step: Step, days: Iterable[date], work: Callable[[date], object]
-) -> None:
-    """In order. A day that fails does not hold back those after it."""
+    warehouse: Warehouse, step: Step, first: date | None, last: date | None, work: Callable[[date], object]
+) -> list[date]:
+    """Those named or else those pending, in order. One that fails does not hold back those after it."""
+    days = plan.days_to_do(warehouse, step, plan.named_days(first, last))
     with Setbacks(warehouse) as setbacks:
         for day in days:
             with setbacks.allowed():
@@ -76,6 +82,7 @@ def for_each_day(
                     vars(error)["failed_day"] = day
                     report(day, step, "Failed.")
                     raise
+    return days
 
 
 def _wait_for_schedule() -> None:

@@ -22,6 +22,7 @@ from banditops.flows.daily_cycle import daily_cycle
 from banditops.release import code_version
 from banditops.tasks import operation
 from banditops.workspace import reading
+from banditops.workspace.journal import editing_journal
 
 from helpers import (
     change_settings,
@@ -187,6 +188,31 @@ def test_a_bad_file_leaves_the_reports_and_holds_back_no_pending_work(cli, root)
     assert query(root, "from latest_policy_verdict where policy = 'only'")
 
 
+def test_a_misspelt_feature_puts_no_model_live(cli, root):
+    settings, live = root / "banditops.toml", (root / "models/live.npz").readlink()
+    settings.write_text(settings.read_text().replace("wide =", "wyde ="))
+    assert "No log file has the column 'wyde'" in cli("run", root, fails=True).error
+    assert "features have changed" in cli("update", root, fails=True).error
+    assert (root / "models/live.npz").readlink() == live
+
+
+def test_a_day_named_after_an_outage_brings_those_before_it(cli, root):
+    before = query(root, "select made_at from lineage where step = 'ingest'")
+    write_log(root, "log.csv", FRAME)
+    cli("ingest", root, "--day", "2026-03-04")
+    after = query(root, "select made_at from lineage where step = 'ingest'")
+    assert len(after) == 4 and after[:2] == before  # a file that grows restates nothing
+
+
+def test_a_run_that_was_cut_short_is_told_of(cli, status, root, inbox):
+    change_settings(root, inbox.setting)
+    with editing_journal(root) as journal:
+        journal.started_at = datetime.now(UTC)
+    assert status(root)[0] == 1
+    cli("run", root)
+    assert "was cut short" in inbox.messages[0]["body"] and status(root)[0] == 0
+
+
 def test_a_day_that_does_not_exist_is_no_failure_of_the_workspace(cli, status, root):
     cli("run", root, "--day", "2026-05-01", fails=True)
     assert status(root)[0] == 0
@@ -209,7 +235,7 @@ def test_people_hear_once_of_a_promotion_and_a_failed_check(cli, status, root, i
     cli("run", root)
     assert "failed on 2026-03-03" in inbox.messages[1]["body"] and "here" not in inbox.messages[1]["body"]
     change_settings(root, "not toml")
-    assert daily_cycle(str(root), return_state=True).is_failed()
+    cli("run", root, fails=True)
     assert "not valid TOML" in inbox.messages[2]["body"]
 
 

@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 
 import banditops as bo
-from banditops.analysis.preparation import prepare_frame
+from banditops.analysis.sharding import prepare_frame
 from banditops.logs import reduction, shards, stored
 from banditops.logs.reduction import NO_DETAIL
+from banditops.models import rewards
 
 from helpers import make_workspace, query, restricted_log, write_log
 from worlds import Draw, World, draw_world
@@ -96,6 +97,15 @@ def test_a_sample_finds_a_driver_and_invents_none(shrink):
     ]
     assert all(each["p_value"].notna().all() for each in nulls)
     assert sum(each["confirmed"].any() for each in nulls) <= 1
+
+
+def test_a_fit_on_few_cells_confirms_no_feature_that_only_moves_the_base_rate(monkeypatch):
+    monkeypatch.setattr(rewards, "MOST_CELLS", 400)
+    confirmed = []
+    for seed in range(4):
+        draw = wide(seed, ctr=0.15, effect="ratio", days=1, requests=60_000, exploration=1)
+        confirmed.append(bo.heterogeneity(draw.logs()).features["confirmed"].any())
+    assert sum(confirmed) <= 1
 
 
 def test_the_flows_count_pieces_and_shards_alike(cli, tmp_path, shrink, monkeypatch):

@@ -36,11 +36,7 @@ def race_on_rates(policy: str, rates: Sequence[float], rounds: int, runs: int, s
     strategy, random, truth = parse_strategy(policy), np.random.default_rng(seed), np.array(rates)
     if strategy.model != "means":
         raise SettingsError(f"{policy} needs features. Leave --rates out to race it in the simulator.")
-    trials, wins, offered = (
-        np.zeros((runs, len(truth))),
-        np.zeros((runs, len(truth))),
-        np.ones(len(truth), bool),
-    )
+    (trials, wins), offered = np.zeros((2, runs, len(truth))), np.ones(len(truth), bool)
     rewards, totals, each = np.empty(rounds), np.zeros(runs), np.arange(runs)
     for index in range(rounds):
         beliefs = Beliefs(wins / np.maximum(trials, 1), trials * 0, trials, offered)

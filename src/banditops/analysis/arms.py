@@ -14,11 +14,11 @@ from banditops.analysis.policies import always
 from banditops.analysis.scoring import estimate_row, score_policies, weighted_rows
 from banditops.analysis.weights import FEWEST_EFFECTIVE_ROWS
 from banditops.analysis.window import Scope, Window
-from banditops.arrays import Integers, Mask
+from banditops.arrays import Mask
+from banditops.defaults import EVERYONE
 from banditops.errors import listing
 from banditops.health import Check
 from banditops.logs.counts import Counts
-from banditops.models.settings import EVERYONE
 
 MOST_PAIRED_ARMS = 20
 DIFFERENCE_COLUMNS = {
@@ -34,12 +34,11 @@ class ArmScores:
 
     def __init__(self, window: Window, segments: Mapping[str, Scope | None]) -> None:
         self._window, self._arms = window, window.counts.arms
-        sets = window.counts.whole.eligibility[0]
-        _, examples, self._pattern = np.unique(sets, axis=1, return_index=True, return_inverse=True)
+        self._pattern = window.survey.patterns
 
         @cache
         def scope(segment: str, wanted: frozenset[int]) -> Scope:
-            return partial(_could_get, examples[list(wanted)], segments[segment])
+            return partial(_could_get, list(wanted), segments[segment])
 
         arms = range(len(self._arms))
         pairs = product(arms, arms) if len(arms) <= MOST_PAIRED_ARMS else zip(arms, arms, strict=True)
@@ -64,7 +63,7 @@ class ArmScores:
                 if score := self._scores.get(self._key(segment, at, at)):
                     estimates = estimate_row(score["none"], "naive"), *weighted_rows(score)
                     rows += [about | {"arm": arm, **row, "may_be_best": at in best} for row in estimates]
-        return self._window.dated(pd.DataFrame(rows))
+        return self._window.dated(pd.DataFrame(rows).assign(are_clicks=self._window.counts.are_clicks))
 
     def differences(self) -> pd.DataFrame:
         """Every pair both ways round, or with many arms each against the leader."""
@@ -137,6 +136,6 @@ def check_evidence(table: pd.DataFrame) -> Check:
     return Check("evidence", "warn", message)
 
 
-def _could_get(arms: Integers, segment: Scope | None, counts: Counts) -> Mask:
+def _could_get(arms: list[int], segment: Scope | None, counts: Counts) -> Mask:
     sets, index = counts.eligibility
     return sets[:, arms].min(axis=1)[index] & (True if segment is None else segment(counts))

@@ -8,11 +8,11 @@ import pandas as pd
 
 from banditops.analysis.survey import SHOWN, Survey, paired_tables
 from banditops.arrays import Floats, Mask
+from banditops.defaults import CERTAIN_CHOICE, CERTAIN_SHARE
 from banditops.errors import listing
 from banditops.health import Check
 from banditops.logs.counts import Counts
 from banditops.models.encoding import Encoder
-from banditops.models.settings import CERTAIN_CHOICE, CERTAIN_SHARE
 
 NAME = "propensities"
 # Thousands of groups are tried, and a small excess is rounding rather than a bug.
@@ -36,8 +36,8 @@ def audit_propensities(counts: Counts, encoder: Encoder, survey: Survey) -> Audi
     logged = np.bincount(whole.day, np.isnan(whole["w"])) == 0
     # A weighted sample has neither whole contexts nor their real sizes.
     faults = _impossible_sums(glance if counts.larger else counts, encoder, logged)
-    faults |= _excess_weight(survey, glance, encoder, logged & ~np.isin(range(len(logged)), list(faults)))
-    return Audit(logged & ~np.isin(range(len(logged)), list(faults)), faults)
+    faults |= _excess_weight(survey, glance, encoder, _without(logged, faults))
+    return Audit(_without(logged, faults), faults)
 
 
 def is_deterministic(counts: Counts, weights: Floats) -> bool:
@@ -79,6 +79,10 @@ def check_propensities(counts: Counts, audit: Audit, deterministic: bool) -> Che
     return Check(NAME, "ok", "No arm was shown more often than its logged propensities allow.")
 
 
+def _without(days: Mask, faults: dict[int, str]) -> Mask:
+    return days & ~np.isin(range(len(days)), list(faults))
+
+
 def _excess_weight(survey: Survey, glance: Counts, encoder: Encoder, days: Mask) -> dict[int, str]:
     """In any group of requests, one arm's weights add up to the group's size at most, give or take chance.
 
@@ -107,7 +111,7 @@ def _excess_weight(survey: Survey, glance: Counts, encoder: Encoder, days: Mask)
             else:
                 pooled = pooled or f"{fault}{where}."
     if daily:
-        return daily | _excess_weight(survey, glance, encoder, days & ~np.isin(range(len(days)), list(daily)))
+        return daily | _excess_weight(survey, glance, encoder, _without(days, daily))
     return dict.fromkeys(np.flatnonzero(days).tolist(), pooled) if pooled else {}
 
 

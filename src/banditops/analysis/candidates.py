@@ -11,13 +11,13 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from banditops.database import literal
-from banditops.errors import BanditopsError, CandidateError, SettingsError, suggestion
+from banditops.defaults import check_candidates
+from banditops.errors import BanditopsError, CandidateError, suggestion
 from banditops.logs.choices import Choices, read_choices
 from banditops.logs.columns import Columns, Kind
 from banditops.logs.reduction import Detail
 from banditops.logs.rules import compile_rule
 from banditops.models.bandit import Bandit
-from banditops.models.settings import RESERVED_NAMES, require_few_candidates
 
 # Quoted text and comments are matched too, so that a dollar sign in them is left alone.
 PLACEHOLDER = re.compile(r"""'[^']*'|"[^"]*"|--.*|\$(\w+)""")
@@ -52,9 +52,9 @@ Candidate: TypeAlias = Single | Grid | pd.DataFrame
 
 def spell_out(candidates: Mapping[str, Candidate], columns: Columns) -> dict[str, Single]:
     """With grids expanded and tables read."""
-    if reserved := RESERVED_NAMES.intersection(candidates):
-        raise SettingsError(f"{min(reserved)!r} is always evaluated. Give the candidate another name.")
-    require_few_candidates(each.values if isinstance(each, Grid) else {} for each in candidates.values())
+    check_candidates(
+        {name: each.values if isinstance(each, Grid) else {} for name, each in candidates.items()}
+    )
     singles: dict[str, Single] = {}
     for name, candidate in candidates.items():
         if isinstance(candidate, Grid):

@@ -14,12 +14,12 @@ from banditops.analysis.gaps import explain_gaps
 from banditops.analysis.heterogeneity import discover, feature_table
 from banditops.analysis.monitoring import traffic
 from banditops.analysis.policies import meeting
-from banditops.analysis.preparation import prepare_frame
+from banditops.analysis.sharding import prepare_frame
 from banditops.analysis.window import Scope, Window
+from banditops.defaults import EVERYONE, PropensityModel
 from banditops.errors import SettingsError
 from banditops.health import Check
 from banditops.logs.reduction import NO_DETAIL, Detail
-from banditops.models.settings import EVERYONE, PropensityModel
 from banditops.report.notebook import ArmTable, as_html, plot_features
 
 if TYPE_CHECKING:

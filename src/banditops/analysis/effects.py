@@ -13,7 +13,7 @@ from banditops.analysis.residuals import DIFFERENCES, find_residuals
 from banditops.analysis.window import Window
 from banditops.arrays import Floats, Integers, Mask
 from banditops.errors import LogError, SettingsError, suggestion
-from banditops.models.encoding import Contexts, Encoder, Feature, bin_edges, label
+from banditops.models.encoding import Contexts, Encoder, cut_number, label
 from banditops.models.sampling import keep_rewarded
 
 TREES = 120
@@ -34,12 +34,17 @@ class Effects:
         features = [feature for feature in window.encoder.features if feature.name in strengths]
         numbers = [feature.name for feature in features if counts.features[feature.name] == "number"]
         self._encoder = Encoder(
-            [self._finely(each.name) if each.name in numbers else each for each in features]
+            [
+                cut_number(each.name, counts.unbinned[each.name], counts["n"], FINE_BINS)
+                if each.name in numbers
+                else each
+                for each in features
+            ]
         )
         self._contexts = self._encoder.encode(counts.unbinned)
         self._leaf = 1.0
         for at, feature in enumerate(self._encoder.features):
-            shares = np.bincount(self._contexts.codes[self._contexts.index, at], counts["n"], feature.size)
+            shares = np.bincount(self._contexts.column(at), counts["n"], feature.size)
             shares = shares / shares.sum()
             if feature.name in numbers:
                 # A curve is best cut into about the cube root of its chi-square in pieces.
@@ -61,10 +66,8 @@ class Effects:
         for name in self._window.counts.features:
             if name not in contexts:
                 raise LogError(f"The contexts lack feature {name!r}. {suggestion(name, map(str, contexts))}")
-        asked, everything = (
-            self._encoder.encode(contexts),
-            self._window.encoder.encode(contexts.assign(slot=None)),
-        )
+        asked = self._encoder.encode(contexts)
+        everything = self._window.encoder.encode(contexts.assign(slot=None))
         tables = [pd.DataFrame(columns=["arm", "baseline", "effect", "ci_lower", "ci_upper"])] * (
             len(arms) == 1
         )
@@ -85,12 +88,6 @@ class Effects:
             tables.append(pd.DataFrame(columns, index=contexts.index))
         return pd.concat(tables)
 
-    def _finely(self, name: str) -> Feature:
-        counts = self._window.counts
-        values = counts.unbinned[name].to_numpy(dtype=float, na_value=np.nan)
-        known = ~np.isnan(values)
-        return Feature(name, edges=bin_edges(values[known], counts["n"][known], FINE_BINS))
-
     @property
     def _unknown(self) -> Floats:
         low, high = self._window.counts.reward_range
@@ -107,14 +104,14 @@ class Effects:
         """Not at a value of a followed feature that the two never met on, or any other that the log has."""
         window, known = self._window, np.ones(len(asked.index), dtype=bool)
         for at, feature in enumerate(self._encoder.features):
-            met = np.bincount(self._contexts.codes[self._contexts.index, at], rows, feature.size) > 0
-            known &= met[asked.codes[asked.index, at]]
+            met = np.bincount(self._contexts.column(at), rows, feature.size) > 0
+            known &= met[asked.column(at)]
         for at, feature in enumerate(window.encoder.features):
-            codes = window.contexts.codes[window.contexts.index, at]
+            codes = window.contexts.column(at)
             met = (np.bincount(codes, rows, feature.size) > 0) | (
                 np.bincount(codes, minlength=feature.size) == 0
             )
-            known &= met[everything.codes[everything.index, at]]
+            known &= met[everything.column(at)]
         return known
 
     def _pair(self, arm: int, baseline: int, rows: Floats, codes: Integers) -> Floats:
@@ -147,7 +144,7 @@ class Effects:
             variance = grow().predict_var(inputs)[:, 0, 0] * error**2
             forest = grow(inference=False, max_samples=1.0, min_impurity_decrease=SMALLEST_SPLIT)
             effect = forest.predict(inputs)[:, 0] * error
-        effect = effect + residuals.overall.arm_means[0, arm] - residuals.overall.arm_means[0, baseline]
+        effect = effect + residuals.arm_means[arm] - residuals.arm_means[baseline]
         margin = -ndtri(TAIL) * np.sqrt(
             variance + (UNSEEN * error) ** 2 * bool(self._window.encoder.features)
         )

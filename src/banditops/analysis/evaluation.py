@@ -12,16 +12,16 @@ from banditops.analysis.fixed import function_policy, rule_policy, shares_policy
 from banditops.analysis.learned import LearnedPolicies
 from banditops.analysis.policies import Policy
 from banditops.analysis.policy_tree import tree_policy
-from banditops.analysis.preparation import prepare_frame
 from banditops.analysis.scoring import Scores, estimate_row, known, score_policies, weighted_rows
+from banditops.analysis.sharding import prepare_frame
 from banditops.analysis.verdicts import judge, not_evaluated
 from banditops.analysis.window import Window
+from banditops.defaults import PropensityModel
 from banditops.errors import CandidateError
 from banditops.health import Check
 from banditops.logs.choices import Choices
 from banditops.logs.counts import Counts
 from banditops.models.bandit import Bandit
-from banditops.models.settings import PropensityModel
 from banditops.report.notebook import as_html, plot_lifts
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def evaluate_window(window: Window, candidates: Mapping[str, Single], current: B
             policies["greedy"] = learned.greedy(current)
         if "policy_tree" not in candidates:
             policies["policy_tree"] = tree_policy(window)
-    last_day = replace(policies["uniform"], scope=lambda counts: counts.day == counts.days - 1)
+    last_day = replace(policies["uniform"], scope=lambda counts: counts.on_last_day)
     scores, failures = score_policies(window, policies | ({LAST_DAY: last_day} if counts.days > 1 else {}))
     gains = _gains(counts, scores.pop(LAST_DAY, scores["uniform"]), scores["uniform"])
     errors = {
@@ -95,7 +95,7 @@ def evaluate_window(window: Window, candidates: Mapping[str, Single], current: B
     }
 
     values = [{"policy": "production", **_production_row(scores["uniform"]["none"])}]
-    verdicts = []
+    verdicts, assumed = [], not window.audit.sound.all()
     for name in {**candidates, **policies}:
         if name in errors:
             verdicts.append({"policy": name, **not_evaluated(errors[name]), "rule": None})
@@ -103,7 +103,6 @@ def evaluate_window(window: Window, candidates: Mapping[str, Single], current: B
         moments = scores[name]["estimated"].moments
         about = {"policy": name, "window_start": counts.dates[moments.first_day]}
         values += [about | row for row in _rows(scores[name])]
-        assumed = not window.audit.sound.all()
         verdicts.append(
             about
             | judge(scores[name]["estimated"], len(scores), assumed, counts.are_clicks)
@@ -111,8 +110,10 @@ def evaluate_window(window: Window, candidates: Mapping[str, Single], current: B
             | known(truth=moments.truth - moments.true_production)
         )
     return Evaluation(
-        window.dated(pd.DataFrame(values)),
-        window.dated(pd.DataFrame(verdicts).astype({"rct_requests": "Int64", "rule": "string"})),
+        window.dated(pd.DataFrame(values).assign(are_clicks=counts.are_clicks)),
+        window.dated(
+            pd.DataFrame(verdicts).assign(assumed=assumed).astype({"rct_requests": "Int64", "rule": "string"})
+        ),
         window.dated(gains),
         errors,
         (window.check, _check_candidates(len(scores), errors)),

@@ -6,8 +6,8 @@ import pandas as pd
 from banditops.analysis.forecasts import periods
 from banditops.analysis.survey import ROWS, SHOWN
 from banditops.analysis.window import Window
+from banditops.defaults import EVERYONE
 from banditops.models.sampling import keep_rewarded
-from banditops.models.settings import EVERYONE
 
 MOST_CELLS = 10_000
 

@@ -14,6 +14,9 @@ import numpy as np
 from banditops.arrays import Floats, Integers, Mask
 
 ONE, R, MODEL, U, UR, UQ = TERMS = range(6)  # MODEL is the policy's reward according to the model
+HINDSIGHT, LACKING, DEFERRED, LUCK, TRUTH, EARNED, NOISE = range(
+    3, 10
+)  # rows of `plain`, after 1, m and m * m
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Moments:
-    """Each row of an array is one sum, times 1, r and r * r. `Tally` and `_plain_sums` name the rows."""
+    """Each row of an array is one sum, times 1, r and r * r. `Tally` fills them."""
 
     plain: Floats
     matched: Floats  # over the requests whose arm the policy could have shown
@@ -102,25 +105,25 @@ class Moments:
     @property
     def hindsight(self) -> float:
         """The mean reward according to a model of the whole window."""
-        return float(self.plain[3, 0]) / self.rows
+        return float(self.plain[HINDSIGHT, 0]) / self.rows
 
     @property
     def lacking(self) -> float:
         """The share of choices that the log provably never makes."""
-        return float(self.plain[4, 0]) / self.rows
+        return float(self.plain[LACKING, 0]) / self.rows
 
     @property
     def deferred(self) -> float:
-        return float(self.plain[5, 0]) / self.rows
+        return float(self.plain[DEFERRED, 0]) / self.rows
 
     @property
     def truth(self) -> float:
         """The policy's true value in a simulation, and otherwise not a number."""
-        return float(self.plain[7, 0]) / self.rows
+        return float(self.plain[TRUTH, 0]) / self.rows
 
     @property
     def true_production(self) -> float:
-        return float(self.plain[8, 0]) / self.rows
+        return float(self.plain[EARNED, 0]) / self.rows
 
     @cached_property
     def means(self) -> Floats:
@@ -136,7 +139,7 @@ class Moments:
         together = first @ self.products @ second / self.rows
         # Slots of one request share its luck. Each slot's weight has the same mean, so it factors out.
         reach = [gradient[R] + gradient[UR] * self.means[U] for gradient in (first, second)]
-        together += reach[0] * reach[1] * self.plain[6, 0] / self.rows
+        together += reach[0] * reach[1] * self.plain[LUCK, 0] / self.rows
         return float(together - (first @ self.means) * (second @ self.means)) / self.rows
 
     def variance(self, gradient: Floats) -> float:
@@ -144,7 +147,7 @@ class Moments:
 
     def expected_paired_variance(self) -> float:
         """Of the gain over production, from the clicks that the model expects rather than those seen."""
-        one, u, uu = self.plain[-1, 0], self.by_u[-1, 0], self.by_uu[-1, 0]
+        one, u, uu = self.plain[NOISE, 0], self.by_u[-1, 0], self.by_uu[-1, 0]
         return max(0.0, float(one - 2 * u / self.means[U] + uu / self.means[U] ** 2) / self.rows**2)
 
     def weighted(self, in_q: tuple[float, float], in_r: tuple[float, float]) -> tuple[float, float]:

@@ -29,7 +29,7 @@ def daily_checks(window: Window) -> list[Check]:
 def traffic(window: Window) -> pd.DataFrame:
     """The rows of `traffic`."""
     counts = window.counts.whole
-    last = counts.day == counts.days - 1
+    last = counts.on_last_day
     shown, clicks = (np.bincount(counts.arm, counts[name] * last) for name in ("n", "r"))
     table = pd.DataFrame(
         {"day": counts.dates[-1], "arm": counts.arms, "impressions": shown, "clicks": clicks}

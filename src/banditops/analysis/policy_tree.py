@@ -9,7 +9,6 @@ import pandas as pd
 from banditops.analysis.conditions import at_most, equal_to
 from banditops.analysis.fixed import rule_policy
 from banditops.analysis.policies import Policy
-from banditops.analysis.weights import ESTIMATED
 from banditops.analysis.window import Window
 from banditops.arrays import Floats, Integers
 from banditops.database import literal
@@ -61,11 +60,8 @@ def _grow(window: Window) -> str:
         if feature.edges is None:
             condition, then, otherwise = equal_to(feature, code), above, below
         else:
-            condition, then, otherwise = (
-                at_most(feature, kinds[feature.name], int(nodes.threshold[node])),
-                below,
-                above,
-            )
+            condition = at_most(feature, kinds[feature.name], int(nodes.threshold[node]))
+            then, otherwise = below, above
         rest = (
             otherwise.removeprefix("case ") if otherwise.startswith("case when") else f"else {otherwise} end"
         )
@@ -98,7 +94,7 @@ def _scores(window: Window) -> tuple[Integers, Floats, Floats, float]:
     codes, shown = window.contexts.codes[found[kept]], counts.arm[cells]
     scores = window.fit_rewards(window.early).rewards(codes)
     n, r, rr, predicted = counts["n"][cells], counts["r"][cells], counts["rr"][cells], scores[context, shown]
-    clipped = np.minimum(window.weights.of(cells)[0][:, ESTIMATED, 0, 0] / n, LARGEST_WEIGHT * arms)
+    clipped = np.minimum(window.weights.estimated(cells)[0, 0] / n, LARGEST_WEIGHT * arms)
     np.add.at(scores, (context, shown), clipped * (r - n * predicted) / rows[kept][context])
     errors = counts.stands_for[cells] * (rr - 2 * predicted * r + n * predicted**2)
     squares = (weight[context] * clipped) ** 2 @ errors

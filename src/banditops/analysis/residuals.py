@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from banditops.analysis.weights import ESTIMATED
 from banditops.analysis.window import Window
 from banditops.arrays import Floats, Integers
+from banditops.models import rewards
 from banditops.models.encoding import distinct_rows
 from banditops.models.rewards import dispersion
 
@@ -35,6 +35,7 @@ class Residuals:
     precision: Floats  # by stratum and arm: about its usual propensity there, or 0
     clicks: Floats  # for each arm, the equally weighted clicks that would tell as much
     overall: "Account"
+    arm_means: Floats
 
     @cached_property
     def compared(self) -> Floats:
@@ -59,7 +60,9 @@ def find_residuals(window: Window, given: Sequence[int] = (), overall: Account |
     shares = np.bincount(counts.arm, rows) / rows.sum()
     overall = overall or _overall(window, shares)
     zero = 0.0 if overall.arm_means.min() > 0 else low
-    base, by_odds, level, arm_means = _within(window, overall, given, shares, zero) if given else overall
+    # The tests use every cell, and would take the errors of a fit on fewer for the features' effects.
+    refit = given or size > rewards.MOST_CELLS
+    base, by_odds, level, arm_means = _within(window, overall, given, shares, zero) if refit else overall
     usual = (arm_means @ shares)[:, None]
     ratios = (arm_means - zero) / (usual - zero)
     means = np.array(
@@ -80,7 +83,7 @@ def find_residuals(window: Window, given: Sequence[int] = (), overall: Account |
 
     (totals, variances), (weights, squared_weights) = np.empty((2, *means.shape)), np.empty((2, size))
     for cells, *_ in window.contexts.chunks():
-        (w, wr, _), (ww, wwr, wwrr) = np.moveaxis(window.weights.of(cells)[0][:, ESTIMATED], 0, -1)
+        (w, wr, _), (ww, wwr, wwrr) = window.weights.estimated(cells)
         mean, rate = means[:, cells], by_odds[cells]
         seen, expected = wwrr - 2 * mean * wwr + mean**2 * ww, spread * ww * (rate - low) * (high - rate)
         # For rare clicks this mix has the normal's tails, as in Cressie and Read's statistic. The model
@@ -115,6 +118,7 @@ def find_residuals(window: Window, given: Sequence[int] = (), overall: Account |
         precision,
         clicks,
         overall,
+        np.bincount(level, rows) @ arm_means / rows.sum(),
     )
 
 
@@ -123,9 +127,9 @@ def _overall(window: Window, shares: Floats) -> Account:
     model = window.fit_rewards(np.ones(size, dtype=bool), timed=True, interactions=False)
     by_odds, base, arm_means = np.empty(size), np.empty(size), np.zeros((1, len(shares)))
     for cells, codes, found_at in window.timed[1].chunks():
-        rewards = model.rewards(codes)
-        by_odds[cells], base[cells] = rewards[found_at, counts.arm[cells]], (rewards @ shares)[found_at]
-        arm_means += np.bincount(found_at, counts["n"][cells]) @ rewards / counts["n"].sum()
+        rates = model.rewards(codes)
+        by_odds[cells], base[cells] = rates[found_at, counts.arm[cells]], (rates @ shares)[found_at]
+        arm_means += np.bincount(found_at, counts["n"][cells]) @ rates / counts["n"].sum()
     return Account(base, by_odds, np.zeros(size, dtype=np.uint8), arm_means)
 
 
@@ -137,7 +141,7 @@ def _within(window: Window, overall: Account, given: Sequence[int], shares: Floa
     base, rows = overall.base - zero, np.bincount(level, counts["n"])
     sums = np.zeros((4, len(rows) * arms))
     for cells, *_ in window.contexts.chunks():
-        (w, wr, _), (ww, _, _) = np.moveaxis(window.weights.of(cells)[0][:, ESTIMATED], 0, -1)
+        (w, wr, _), (ww, _, _) = window.weights.estimated(cells)
         place = level[cells] * arms + counts.arm[cells]
         sums += [np.bincount(place, each, sums.shape[1]) for each in (wr - zero * w, w * base[cells], w, ww)]
     seen, expected, weight, squares = sums.reshape(4, -1, arms)

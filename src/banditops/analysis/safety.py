@@ -46,13 +46,13 @@ def objection(window: Window, new: Bandit, live: Bandit | None) -> str | None:
 
 
 def _unseen(counts: Counts) -> Mask:
-    return (counts.day == counts.days - 1) & (counts.half == 1)
+    return counts.on_last_day & (counts.half == 1)
 
 
 def version_rows(window: Window, bandit: Bandit, published: bool) -> pd.DataFrame:
     """The rows of `model_versions`: the share of the last day's requests that each arm would get."""
     counts = window.counts
-    last = np.flatnonzero(counts.day == counts.days - 1)
+    last = np.flatnonzero(counts.on_last_day)
     cells = last[:: len(last) // MOST_CELLS + 1]
     shares = np.average(bandit.probabilities(counts.contexts.iloc[cells]), axis=0, weights=counts["n"][cells])
     about = {"version": bandit.version, "policy": bandit.policy, "impressions": int(counts.whole["n"].sum())}

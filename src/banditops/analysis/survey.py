@@ -24,10 +24,15 @@ class Survey:
 
     tables: list[Floats]  # for no feature and then for each: by layer, day, level and arm
     glance: pd.DataFrame  # the cells of a few whole contexts
+    patterns: Integers  # for each arm, the first that is eligible on the same requests
 
     def __add__(self, other: "Survey") -> "Survey":
         tables = [one + another for one, another in zip(self.tables, other.tables, strict=True)]
-        return Survey(tables, concatenate([self.glance, other.glance]))
+        return Survey(
+            tables,
+            concatenate([self.glance, other.glance]),
+            _patterns(np.stack([self.patterns, other.patterns])),
+        )
 
 
 def survey_shard(encoder: Encoder, cells: int, numbered: tuple[int, Shard]) -> Survey:
@@ -39,6 +44,7 @@ def survey_shard(encoder: Encoder, cells: int, numbered: tuple[int, Shard]) -> S
     return Survey(
         [tabulate(counts, level, size, sums) for level, size in levels(counts, encoder)],
         counts.cells[drawn[contexts.index]],
+        _patterns(counts.eligibility[0]),
     )
 
 
@@ -47,7 +53,7 @@ def levels(counts: Counts, encoder: Encoder) -> Iterator[tuple[Integers, int]]:
     contexts = counts.codes(encoder)
     yield np.zeros(len(counts.cells), dtype=np.uint8), 1
     for at, feature in enumerate(encoder.features):
-        yield contexts.codes[:, at][contexts.index], feature.size
+        yield contexts.column(at), feature.size
 
 
 def tabulate(counts: Counts, level: Integers, size: int, sums: Sequence[Floats]) -> Floats:
@@ -70,3 +76,9 @@ def paired_tables(glance: Counts, encoder: Encoder) -> Iterator[tuple[tuple[str,
     for one, other in combinations(range(len(codes)), 2):
         names = encoder.features[one].name, encoder.features[other].name
         yield names, tabulate(glance, codes[one] * (BINS + 1) + codes[other], (BINS + 1) ** 2, sums)
+
+
+def _patterns(table: Integers) -> Integers:
+    """For each column, the first that equals it."""
+    _, first, kind = np.unique(table, axis=1, return_index=True, return_inverse=True)
+    return first[kind]

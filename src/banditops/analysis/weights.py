@@ -8,9 +8,9 @@ import numpy as np
 
 from banditops.analysis.survey import SHOWN, Survey, levels, tabulate
 from banditops.arrays import Floats, Integers, Mask
+from banditops.defaults import PropensityModel
 from banditops.logs.counts import Counts
 from banditops.models.encoding import Encoder
-from banditops.models.settings import PropensityModel
 
 Propensity = Literal["logged", "estimated", "none"]
 KINDS: tuple[Propensity, ...] = ("none", "logged", "estimated")
@@ -37,6 +37,10 @@ class Weights:
     def largest(self) -> Floats:
         """Likewise."""
         return np.where(self.from_logged, self.counts["max_w"], self.factor)
+
+    def estimated(self, cells: Integers) -> Floats:
+        """Sums of the estimated weight**(1 + j) * reward**k by j, k and cell."""
+        return np.moveaxis(self.of(cells)[0][:, ESTIMATED], 0, -1)
 
     def of(self, cells: Integers) -> tuple[Floats, Floats]:
         """Sums of weight**(1 + j) * reward**k by cell, kind, j and k, and the top weight by cell and kind."""

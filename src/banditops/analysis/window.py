@@ -13,6 +13,7 @@ from banditops.analysis.support import Support
 from banditops.analysis.survey import Survey, survey_shard
 from banditops.analysis.weights import Weigher, Weights, fit_weigher
 from banditops.arrays import Floats, Integers, Mask
+from banditops.defaults import PROPENSITY_MODELS, PropensityModel
 from banditops.errors import SettingsError, suggestion
 from banditops.health import Check
 from banditops.logs import reduction
@@ -20,13 +21,10 @@ from banditops.logs.counts import Counts
 from banditops.logs.shards import Shard, StoredCounts, sample_shards
 from banditops.models.encoding import Contexts, Encoder, Feature, distinct_rows
 from banditops.models.rewards import RewardModel, fit_rewards
-from banditops.models.settings import PROPENSITY_MODELS, PropensityModel
 from banditops.spread import Spread, here
 
 Scope = Callable[[Counts], Mask]  # which of any of the window's cells a result covers
 Truth = Callable[[Counts], Floats]  # a simulation's true reward, by cell and arm
-
-MOST_FITTED_CELLS = 30_000  # DR corrects what a sample costs the model
 
 
 class Window:
@@ -134,13 +132,7 @@ class Window:
     ) -> RewardModel:
         encoder, contexts = self.timed if timed else (self.encoder, self.contexts)
         return fit_rewards(
-            self.counts,
-            encoder,
-            contexts,
-            cells=cells,
-            interactions=interactions,
-            start=start,
-            most=MOST_FITTED_CELLS,
+            self.counts, encoder, contexts, cells=cells, interactions=interactions, start=start
         )
 
     @cached_property

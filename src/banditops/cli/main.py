@@ -184,14 +184,14 @@ def rollback(
     release: Annotated[bool, typer.Option("--release", help="Let the newest model be live again.")] = False,
 ) -> None:
     """Put an earlier model back, and keep it live until you release it."""
-    from banditops.workspace import versions
+    from banditops.workspace.rollback import end_rollback, roll_back
 
     if release and to:
         raise SettingsError("Give either --to or --release.")
     if release:
-        say(f"New models go live again. Live now: {versions.release(folder) or 'none'}.")
+        say(f"New models go live again. Live now: {end_rollback(folder) or 'none'}.")
     else:
-        say(f"{versions.roll_back(folder, to)} is live, and stays so until `banditops rollback --release`.")
+        say(f"{roll_back(folder, to)} is live, and stays so until `banditops rollback --release`.")
 
 
 @app.command()

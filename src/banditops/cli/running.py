@@ -10,11 +10,13 @@ from banditops.cli.findings import print_findings
 from banditops.cli.terminal import err, say, show_progress
 from banditops.errors import BanditopsError, SettingsError
 from banditops.workspace import plan
+from banditops.workspace.journal import read_journal
 from banditops.workspace.manifest import Step
 from banditops.workspace.notices import has_news
 from banditops.workspace.reading import require_columns
 from banditops.workspace.status import anything_pending
 from banditops.workspace.warehouse import Warehouse
+from banditops.workspace.writing import free_space
 
 STEPS: dict[str, Step] = {
     "update-bandit": "update",
@@ -32,11 +34,17 @@ def run_command(flow: str, root: Path, day: date | None, last_day: date | None) 
 
 def run_flow(flow: str, root: Path, day: date | None = None, last_day: date | None = None) -> bool:
     """Whether there was anything to do."""
-    warehouse = Warehouse(root)
     named = plan.named_days(day, last_day)
-    if not named and _is_idle(warehouse):
-        return False
-    _refuse_early(flow, warehouse, named)
+    try:
+        warehouse = Warehouse(root)
+    except BanditopsError:
+        if not read_journal(root).blocks:  # or else the flow meets the same error, and tells someone
+            raise
+    else:
+        if not named and _is_idle(warehouse):
+            return False
+        _refuse_early(flow, warehouse, named)
+    free_space(root)
     # Failures reach the user once, as exceptions. Prefect would also print each with a trace.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     with err.status("Starting Prefect") as status:
@@ -44,17 +52,18 @@ def run_flow(flow: str, root: Path, day: date | None = None, last_day: date | No
             err.print("Starting Prefect")
         from banditops.deployments.connection import prefect_api
 
-        with prefect_api(warehouse.root, meanwhile=lambda: _load_flows(flow)):
+        with prefect_api(root.resolve(), meanwhile=lambda: _load_flows(flow)):
             from banditops.deployments.catalog import FLOWS
 
             show_progress()
             status.update(f"Running {flow}")
-            return bool(FLOWS[flow](str(warehouse.root), day, last_day) != [])
+            return bool(FLOWS[flow](str(root.resolve()), day, last_day) != [])
 
 
 def serve_command(root: Path, port: int) -> None:
     warehouse = Warehouse(root)
     settings = warehouse.settings
+    free_space(warehouse.root)
     err.print("Starting Prefect")
     from banditops.deployments.connection import prefect_api
 

@@ -114,6 +114,10 @@ class Counts:
     def days(self) -> int:
         return len(self.dates)
 
+    @property
+    def on_last_day(self) -> Mask:
+        return self.day == self.days - 1
+
     @cached_property
     def half(self) -> Integers:
         """0 or 1 for each cell, at random."""

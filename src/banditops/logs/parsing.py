@@ -1,16 +1,15 @@
 """Turns a table of raw values into typed events, or says which value is wrong."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
-from pathlib import Path
 from typing import TypeVar
 
 import duckdb
 
-from banditops.database import Connection, exact_path, first_line, render
+from banditops.database import Connection, first_line, render
 from banditops.errors import LogError
-from banditops.logs.columns import SQL_TYPES, Columns, Kind
+from banditops.logs.columns import Columns
 from banditops.logs.fields import Field, notes_of, read_fields
 from banditops.logs.formats.text import line_too_long
 from banditops.logs.raw import RawTable
@@ -53,12 +52,6 @@ def consume_events(
         return with_mending(table, attempt)
     except (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.BinderException) as error:
         raise unreadable(table.name, error) from None
-
-
-def define_events(connection: Connection, files: Sequence[Path], features: Mapping[str, Kind]) -> None:
-    """The view `events`, on Parquet files of parsed ones."""
-    types = {name: SQL_TYPES[kind] for name, kind in features.items()}
-    connection.execute(render("stored_events", files=list(map(exact_path, files)), features=types))
 
 
 def with_mending(table: RawTable, read: Callable[[], Result]) -> Result:

@@ -66,7 +66,7 @@ def propose(
     given: Mapping[str, str],
     features: Sequence[str] | None,
     options: FileOptions,
-    roles_wanted: Mapping[str, bool] = WHOLE_LOG,
+    roles_wanted: Mapping[str, bool],
 ) -> Proposal:
     """Completes the `given` roles. Unless `features` are named, every other column is considered."""
     usual = [name for role in roles_wanted for name in USUAL_NAMES[role].split()]

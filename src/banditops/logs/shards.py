@@ -1,5 +1,6 @@
 """Counts in Parquet files, which are loaded a shard at a time where they are too many to hold."""
 
+import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -61,7 +62,8 @@ def pack(items: Sequence[Item], sizes: Iterable[float], most: float) -> list[lis
     return runs
 
 
-def write_cells(counts: Counts, path: Path) -> Path:
+def write_cells(counts: Counts, folder: Path) -> Path:
+    path = folder / f"{uuid.uuid4().hex}.parquet"
     with borrow() as connection:
         connection.from_df(counts.cells).write_parquet(str(path))
     return path

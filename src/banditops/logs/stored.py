@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
-from banditops.database import Connection, borrow, connect
-from banditops.logs.columns import Kind
+from banditops.database import Connection, connect, exact_path, render
+from banditops.logs.columns import SQL_TYPES, Kind
 from banditops.logs.counts import Counts
-from banditops.logs.parsing import define_events
 from banditops.logs.reduction import Recipe, add_up, count_events
 from banditops.logs.shards import pack
 from banditops.spread import Spread
@@ -36,13 +35,15 @@ class StoredEvents:
         return [replace(self, files=files) for files in pack(self.files, sizes, PIECE_BYTES)]
 
     def count(self, recipe: Recipe, spread: Spread) -> Counts:
-        total: list[Counts] = []
-        for counts in spread(partial(_count_piece, recipe), self.pieces()):
-            with borrow() as connection:
-                total = [add_up(connection, [*total, counts])]
-        return total[0]
+        return reduce(add_up, spread(partial(_count_piece, recipe), self.pieces()))
 
 
 def _count_piece(recipe: Recipe, events: StoredEvents) -> Counts:
     with events.open() as connection:
         return count_events(connection, recipe)
+
+
+def define_events(connection: Connection, files: Sequence[Path], features: Mapping[str, Kind]) -> None:
+    """The view `events`."""
+    types = {name: SQL_TYPES[kind] for name, kind in features.items()}
+    connection.execute(render("stored_events", files=list(map(exact_path, files)), features=types))

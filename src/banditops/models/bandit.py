@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from banditops.arrays import Floats, Integers, Mask
+from banditops.defaults import EXPLORATION, POLICY, POSTERIOR_SCALE
 from banditops.errors import LogError, SettingsError, listing, suggestion
 from banditops.models.choice import Choice
 from banditops.models.encoding import Encoder, distinct_rows, label
 from banditops.models.model import ArmModel
 from banditops.models.model_file import fingerprint_model, read_model, write_model
-from banditops.models.settings import EXPLORATION, POLICY, POSTERIOR_SCALE
 from banditops.models.strategies import Beliefs, evenly, parse_strategy
 
 if TYPE_CHECKING:

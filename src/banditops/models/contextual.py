@@ -21,6 +21,7 @@ from banditops.models.hierarchy import Solution, solve
 from banditops.models.model import ArmModel, Term
 from banditops.models.rewards import SHARED_INTERCEPT_VARIANCE, logistic
 from banditops.models.sample import Sample
+from banditops.models.sampling import smoothed_rate
 from banditops.models.screening import feature_belief, propose
 
 MOST_FIRST_COLUMNS, MOST_COLUMNS = 96, 256
@@ -55,17 +56,15 @@ class _Fit:
         room = np.cumsum([term.width for term in narrowest]) <= MOST_FIRST_COLUMNS
         self.effects = [Effect(INTERCEPT, chance=1.0), *map(Effect, narrowest[: room.sum()])]
         self.day_variance = FIRST_VARIANCE
-        rate = (sample.successes.sum() + 0.5) / (sample.trials.sum() + 1)
+        rate = smoothed_rate(sample.trials, sample.successes)
         self.offset = np.log(rate / (1 - rate))
         self.log_odds = np.full(len(shares), self.offset)
 
     def converge(self) -> None:
         """Newton's method, with the variances learned between its steps."""
         sample, design = self.sample, self._design()
-        gram, pull = (
-            np.empty((sample.arms, len(design.T), len(design.T))),
-            np.empty((sample.arms, len(design.T))),
-        )
+        width = design.shape[1]
+        gram, pull = np.empty((sample.arms, width, width)), np.empty((sample.arms, width))
         for _ in range(MOST_STEPS):
             chance = logistic(self.log_odds)
             weight = sample.trials * chance * (1 - chance)

@@ -111,6 +111,10 @@ class Contexts:
             chunk = rows[start : start + CHUNK_ROWS]
             yield chunk, *self.distinct(chunk)
 
+    def column(self, at: int) -> Integers:
+        """Each input row's code for one feature."""
+        return self.codes[:, at][self.index]
+
     def distinct(self, rows: Integers) -> tuple[Integers, Integers]:
         found_at, found = _factorize(self.index[rows])
         return self.codes[found], found_at
@@ -221,6 +225,10 @@ def _fit_feature(name: str, kind: Kind, values: pd.Series, weights: Floats, limi
         rows = np.bincount(found_at + 1, weights, minlength=len(found) + 1)[1:]
         common = np.argsort(-rows, kind="stable")[:limit]
         return Feature(name, levels=[found[at] for at in common if rows[at] >= _fewest_rows(weights.sum())])
+    return cut_number(name, values, weights, min(BINS, limit))
+
+
+def cut_number(name: str, values: pd.Series, weights: Floats, bins: int) -> Feature:
     numbers = _numbers(name, values)
     known = ~np.isnan(numbers)
-    return Feature(name, edges=bin_edges(numbers[known], weights[known], min(BINS, limit)))
+    return Feature(name, edges=bin_edges(numbers[known], weights[known], bins))

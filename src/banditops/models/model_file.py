@@ -29,6 +29,10 @@ def read_model(path: Path) -> tuple[dict[str, Any], ArmModel | None]:
         header = json.loads(arrays["header"].tobytes())
         version = header["format"]
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        from banditops.faults import is_system_fault  # loads DuckDB, which a server can do without
+
+        if is_system_fault(error):
+            raise
         cause = error.strerror if isinstance(error, OSError) else "it is damaged, or not a banditops model"
         raise WorkspaceError(f"Model {path} cannot be read: {cause}.") from None
     if version > FORMAT:

@@ -16,10 +16,10 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 from banditops.arrays import Floats, Integers
+from banditops.defaults import CERTAIN_CHOICE, CERTAIN_SHARE, PropensityModel
 from banditops.logs.counts import Counts
-from banditops.models.encoding import Encoder, Feature, bin_edges
+from banditops.models.encoding import Encoder, Feature, cut_number
 from banditops.models.sampling import keep_rewarded
-from banditops.models.settings import CERTAIN_CHOICE, CERTAIN_SHARE, PropensityModel
 
 MOST_CELLS = 20_000
 MOST_TILT = 2.0
@@ -112,7 +112,7 @@ def _finely(name: str, values: pd.Series, rows: Floats) -> tuple[Feature, Floats
     """A number in many bins, and each bin's standardised mean."""
     numbers = values.to_numpy(dtype=float, na_value=np.nan)
     known = ~np.isnan(numbers)
-    feature = Feature(name, edges=bin_edges(numbers[known], rows[known], FINE_BINS))
+    feature = cut_number(name, values, rows, FINE_BINS)
     codes, numbers, rows = feature.codes(values)[known], numbers[known], rows[known]
     scaled = (numbers - numbers.mean()) / (numbers.std() or 1.0)
     totals = np.bincount(codes, rows * scaled, feature.size)

@@ -13,15 +13,16 @@ from scipy.sparse import csr_array
 from banditops.arrays import Floats, Integers, Mask
 from banditops.logs.counts import Counts
 from banditops.models.encoding import Contexts, Encoder
-from banditops.models.sampling import keep_rewarded, sampling_noise
+from banditops.models.sampling import keep_rewarded, sampling_noise, smoothed_rate
 
-MOST_CELLS = 100_000
+MOST_CELLS = 30_000  # DR corrects what a sample costs the model
 MOST_STEPS = 40
 TOLERANCE = 0.02  # in log-odds
 # Prior variances on the log-odds scale.
 SHARED_INTERCEPT_VARIANCE = 25.0
 SHARED_EFFECT_VARIANCE = 0.5
 ARM_SPREAD_GUESS = 0.2**2
+MOST_GUESSED_FEATURES = 6  # more share the guess, since a log with more columns has no more unlike arms
 NO_SPREAD = 1e-8
 
 
@@ -56,6 +57,16 @@ def dispersion(counts: Counts) -> float:
     return float(np.clip(variance / most, 1e-4, 1.0)) if most > 0 else 1.0
 
 
+def drawing_noise(counts: Counts) -> float:
+    """On the scale of `dispersion`: what is added where the counts are themselves a sample."""
+    if counts.larger is None:
+        return 0.0
+    low, high = counts.reward_range
+    return sampling_noise(
+        counts["n"], (counts["r"] - low * counts["n"]) / (high - low), 1 / counts.stands_for
+    )
+
+
 def fit_rewards(
     counts: Counts,
     encoder: Encoder,
@@ -64,7 +75,6 @@ def fit_rewards(
     cells: Mask,
     interactions: bool = True,
     start: RewardModel | None = None,
-    most: int = MOST_CELLS,
 ) -> RewardModel:
     """Fits the chosen `cells`. Without `interactions`, arms differ by one odds ratio in every context."""
     low, high = counts.reward_range
@@ -73,11 +83,10 @@ def fit_rewards(
     trials = np.bincount(pair_of_cell, counts["n"][cells])
     reward = np.bincount(pair_of_cell, counts["r"][cells])
     successes = (reward - low * trials) / (high - low)
-    kept, weight = keep_rewarded(trials, reward, most)
+    kept, weight = keep_rewarded(trials, reward, MOST_CELLS)
     pair_arm, pair_context = np.divmod(pairs[kept], len(contexts.codes))
-    stands_for = np.bincount(pair_of_cell, counts.stands_for[cells] * counts["n"][cells])[kept] / trials[kept]
     trials, successes = trials[kept] * weight, successes[kept] * weight
-    noise = dispersion(counts) + sampling_noise(trials, successes, 1 / weight / stands_for)
+    noise = dispersion(counts) + drawing_noise(counts) + sampling_noise(trials, successes, 1 / weight)
     mean, spread = _laplace(
         encoder,
         encoder.design(contexts.codes[pair_context]),
@@ -101,11 +110,13 @@ def _laplace(
 ) -> tuple[Floats, Floats]:
     """Newton's method. Arms are independent given the shared coefficients, so a step is linear in arms."""
     arms, owner = len(bounds) - 1, encoder.owner
-    rate = (successes.sum() + 0.5) / (trials.sum() + 1)
+    rate = smoothed_rate(trials, successes)
     prior_mean = np.where(owner == 0, np.log(rate / (1 - rate)), 0.0)
     prior_precision = 1 / np.where(owner == 0, SHARED_INTERCEPT_VARIANCE, SHARED_EFFECT_VARIANCE)
     free = (np.arange(owner[-1] + 1) == 0) | interactions
-    spread = np.where(free, ARM_SPREAD_GUESS, NO_SPREAD)
+    guess = np.full(len(free), ARM_SPREAD_GUESS)
+    guess[1:] *= min(1.0, MOST_GUESSED_FEATURES / max(1, len(encoder.features)))
+    spread = np.where(free, guess, NO_SPREAD)
     mean = np.tile(prior_mean, (arms, 1))
     if start is not None:
         mean, spread = start.mean.copy(), start.spread
@@ -137,7 +148,7 @@ def _laplace(
         # MacKay's update, with the guess counted as one observation. The shared mean uses up one arm.
         determined = (1 - tie * np.diagonal(covariance, axis1=1, axis2=2)).sum(axis=0) * (arms - 1) / arms
         squares = np.bincount(owner, ((target - shared) ** 2).sum(axis=0))
-        spread = np.where(free, (squares + ARM_SPREAD_GUESS) / (np.bincount(owner, determined) + 1), spread)
+        spread = np.where(free, (squares + guess) / (np.bincount(owner, determined) + 1), spread)
 
         step = np.abs(target - mean).max()
         mean += (target - mean) / max(1.0, step)  # a full step from far away overshoots

@@ -8,7 +8,7 @@ import numpy as np
 from banditops.arrays import Floats, Integers, Mask
 from banditops.logs.counts import Counts
 from banditops.models.encoding import Contexts, distinct_rows
-from banditops.models.rewards import dispersion
+from banditops.models.rewards import dispersion, drawing_noise
 from banditops.models.sampling import keep_rewarded, sampling_noise
 
 MOST_DAYS = 28  # any before these count as one
@@ -62,8 +62,6 @@ def draw_sample(
     kept, weight = kept[order], weight[order]
     rows, trials, successes = example[kept], trials[kept] * weight, successes[kept] * weight
 
-    noise = dispersion(counts) + sampling_noise(
-        trials, successes, 1 / weight / counts.stands_for[cells][rows]
-    )
+    noise = dispersion(counts) + drawing_noise(counts) + sampling_noise(trials, successes, 1 / weight)
     codes = np.asfortranarray(contexts.codes[context[rows]])
     return Sample(codes, day[rows], slot[rows], arm[rows], trials / noise, successes / noise, arms)

@@ -15,10 +15,15 @@ def keep_rewarded(rows: Floats, reward: Floats, most: int) -> tuple[Integers, Fl
     return kept, 1 / chance[kept]
 
 
+def smoothed_rate(trials: Floats, successes: Floats) -> float:
+    """Never 0 or 1."""
+    return float((successes.sum() + 0.5) / (trials.sum() + 1))
+
+
 def sampling_noise(trials: Floats, successes: Floats, chance: Floats) -> float:
     """The variance that drawing cells with these chances adds, which a fit must not take for evidence.
 
     It is a share of the clicks' own variance. The sums are those that the cells stand for.
     """
-    rate = (successes.sum() + 0.5) / (trials.sum() + 1)
+    rate = smoothed_rate(trials, successes)
     return float((1 - chance) @ (successes - rate * trials) ** 2 / ((trials.sum() or 1) * rate * (1 - rate)))

@@ -10,7 +10,9 @@ from banditops.models.bases import INTERCEPT
 from banditops.models.contextual import MOST_FIRST_COLUMNS, fit_contextual
 from banditops.models.encoding import Contexts, Encoder
 from banditops.models.model import ArmModel, Term
+from banditops.models.rewards import drawing_noise
 from banditops.models.sample import draw_sample
+from banditops.models.sampling import smoothed_rate
 from banditops.models.strategies import Strategy
 
 MOST_LEVELS = 1000  # of all features together, for a model that chooses among them
@@ -52,7 +54,8 @@ def _ridge(
                 np.bincount(found_at, (counts["r"][chunk] - low * rows[chunk]) / (high - low)) @ design
             )
     inverse = np.linalg.inv(gram + np.eye(width) * penalty)
-    rate = (totals[:, 0].sum() + 0.5) / (trials.sum() + 1)
+    rate = smoothed_rate(trials, totals[:, 0])
     terms = [INTERCEPT, *(Term((at,), np.eye(feature.size)) for at, feature in enumerate(encoder.features))]
     mean = np.einsum("aij,aj->ai", inverse, totals)
-    return ArmModel(encoder, terms, mean, inverse * rate * (1 - rate), trials)
+    noise = 1 + drawing_noise(counts)  # a sample is worth fewer trials than it stands for
+    return ArmModel(encoder, terms, mean, inverse * rate * (1 - rate) * noise, trials / noise)

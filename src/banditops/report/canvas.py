@@ -79,13 +79,21 @@ def scale(axis: Axis, unit: Unit | None, suffix: str = "%") -> None:
 
 
 def shortened(name: str, ems: float) -> str:
-    """The reader's font is not known, so widths are those of a broad one."""
+    """In the middle, since variants of a name tend to differ at its end."""
     line = "".join(character if character.isprintable() else " " for character in name)
+    if _fitting(line, ems) == len(line):
+        return line
+    return (
+        f"{line[: _fitting(line, (ems - 1) / 2)]}…{line[len(line) - _fitting(line[::-1], (ems - 1) / 2) :]}"
+    )
+
+
+def _fitting(line: str, ems: float) -> int:
+    """How many characters. The reader's font is not known, so widths are those of a broad one."""
     widths = (
         1.0 if cell_len(each) > 1 or each in "mwMW@%" else 0.78 if each.isupper() else 0.63 for each in line
     )
-    fits = bisect_right(list(accumulate(widths)), ems)
-    return line if fits == len(line) else line[: fits - 1] + "…"
+    return bisect_right(list(accumulate(widths)), ems)
 
 
 def _short(value: float) -> str:

@@ -39,16 +39,15 @@ def to_test(findings: Findings) -> list[Point]:
     if others := [row["policy"] for row in promoted[1:]]:
         points.append(Point(f"{named(others)} also {'beats' if len(others) == 1 else 'beat'} production."))
     if not promoted:
-        detail = (
-            f"The logs cannot yet tell {named(row['policy'] for row in undecided)} from production."
-            if undecided
-            else ""
-        )
-        points.append(Point("No candidate has earned an RCT.", detail))
+        detail = undecided and f"The logs cannot yet tell {named(_policies(undecided))} from production."
+        points.append(Point("No candidate has earned an RCT.", detail or ""))
     if rejected:
-        verb = "It" if len(rejected) == 1 else "Each"
-        names = named((row["policy"] for row in rejected), "or")
-        points.append(Point(f"Do not test {names}.", f"{verb} is worse than production."))
+        detail = f"{'It' if len(rejected) == 1 else 'Each'} is worse than production.{_caveat(findings)}"
+        points.append(Point(f"Do not test {named(_policies(rejected), 'or')}.", detail))
+    if broken := [row for row in findings["verdicts"] if row["lift_lower"] is None]:
+        points.append(
+            Point(f"{named(_policies(broken))} could not be evaluated.", "More traffic will not help.")
+        )
     return points
 
 
@@ -59,8 +58,16 @@ def promotion(findings: Findings, row: Row) -> Point:
     return Point(
         f"Test {named([row['policy']])}.",
         f"It would have raised the {unit.rate} by {size}. "
-        f"An even RCT needs about {row['rct_requests']:,} requests.",
+        f"An even RCT needs about {row['rct_requests']:,} requests.{_caveat(findings)}",
     )
+
+
+def _policies(rows: Iterable[Row]) -> list[str]:
+    return [row["policy"] for row in rows]
+
+
+def _caveat(findings: Findings) -> str:
+    return " This assumes that the features explain the log's choices." * findings["verdicts"][0]["assumed"]
 
 
 def not_to_conclude(findings: Findings) -> list[Point]:
@@ -101,7 +108,7 @@ def attention(findings: Findings) -> list[Point]:
         for row in findings["health"]
         if row["status"] != "ok"
     ]
-    newest = findings["health"][0]["day"] if findings["health"] else None
+    newest = findings.newest_day
     for what, rows in (
         ("The arms were last analysed", findings.arms),
         ("The candidates were last evaluated", findings["verdicts"]),
@@ -131,7 +138,9 @@ def best_arm(arms: list[Row]) -> str:
     if len(arms) == 1:
         return "There is no other arm to compare it with."
     if len(best) == 1:
-        return f"{named(best)} is ahead of every other arm."
+        return f"{named(best)} is the best: every other arm is beaten."
+    if not best:
+        return "No arm is best: each loses to another, on the requests that could get both."
     return "No arm is distinguishable." if len(best) == len(arms) else f"{named(best, 'or')} may be the best."
 
 
@@ -139,7 +148,8 @@ def for_whom(features: list[Row]) -> str:
     if not features:
         return "The logs have no features."
     if all(row["p_value"] is None for row in features):
-        return f"No feature was confirmed. {features[0]['note']}"
+        # The longest note is about the log, and the short ones about single features.
+        return f"No feature was confirmed. {max((row['note'] for row in features), key=len)}"
     changing = [row["feature"] for row in features if row["changes_best_arm"]]
     varying = [row["feature"] for row in features if row["confirmed"] and not row["changes_best_arm"]]
     sentences = [f"The best arm depends on {named(changing)}."] if changing else []
@@ -152,6 +162,7 @@ def gain(findings: Findings) -> str:
     span = f"{row['gain_lower']:+,.0f} to {row['gain_upper']:+,.0f}"
     since = f"From {row['window_start']} to {row['day']}"
     truth = "" if row["true_gain"] is None else f" The truth is {row['true_gain']:+,.0f}."
+    truth += _caveat(findings)
     if row["gain"] is None or row["gain_lower"] <= 0 <= row["gain_upper"]:
         return f"{since}, production cannot be told from uniform choices: {span} {rewards}.{truth}"
     more = "more" if row["gain"] > 0 else "fewer" if findings.unit.are_clicks else "less"

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from banditops.database import Connection, named_rows, render
-from banditops.models.settings import EVERYONE
+from banditops.defaults import EVERYONE
 from banditops.units import Unit
 
 Row = dict[str, Any]
@@ -33,6 +33,10 @@ class Findings:
     def totals(self) -> Row:
         return self["totals"][0]
 
+    @property
+    def newest_day(self) -> date | None:
+        return max((row["day"] for row in self["health"]), default=None)
+
     @cached_property
     def unit(self) -> Unit:
         return Unit(self.totals["are_clicks"])
@@ -54,4 +58,7 @@ class Findings:
         return any(row["truth"] is not None for row in self["arms"] or self["verdicts"])
 
     def judged(self, verdict: str) -> list[Row]:
-        return [row for row in self["verdicts"] if row["verdict"] == verdict]
+        """Without those that could not be evaluated."""
+        return [
+            row for row in self["verdicts"] if row["verdict"] == verdict and row["lift_lower"] is not None
+        ]

@@ -9,8 +9,8 @@ from banditops.report.findings import Findings
 MOST_ROWS = 20
 
 
-def render_markdown(findings: Findings) -> str:
-    unit, blocks = findings.unit, []
+def render_markdown(findings: Findings, failures: Sequence[str] = ()) -> str:
+    unit, blocks = findings.unit, ["## What failed", *map(as_text, failures)] if failures else []
     for title, points in decisions(findings).items():
         blocks += [
             f"## {title}",

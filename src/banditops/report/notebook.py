@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from banditops.database import borrow
+from banditops.defaults import EVERYONE
 from banditops.errors import NoDataError, SettingsError, suggestion
-from banditops.models.settings import EVERYONE
 from banditops.report.findings import Findings
 from banditops.units import Unit
 
@@ -32,14 +32,14 @@ class ArmTable(pd.DataFrame):  # type: ignore[misc]
             raise SettingsError(f"There is no segment {segment!r}. {suggestion(segment, segments)}")
         with _findings(arm_ctr=self) as findings:
             rows = [row for row in findings["arms"] if row["segment"] == segment]
-        return arms_chart(rows, _unit(self[self["estimator"] == "naive"]))
+        return arms_chart(rows, Unit(bool(self["are_clicks"].all())))
 
 
 def plot_lifts(verdicts: pd.DataFrame, values: pd.DataFrame) -> "Chart":
     from banditops.report.charts import lifts_chart
 
     with _findings(policy_verdict=verdicts) as findings:
-        return lifts_chart(findings["verdicts"], _unit(values[values["policy"] == "production"]))
+        return lifts_chart(findings["verdicts"], Unit(bool(values["are_clicks"].all())))
 
 
 def plot_features(features: pd.DataFrame) -> "Chart":
@@ -59,11 +59,6 @@ def as_html(tables: Mapping[str, pd.DataFrame]) -> str:
         for name, table in tables.items()
         if not table.empty
     )
-
-
-def _unit(naive: pd.DataFrame) -> Unit:
-    clicks = naive["clicks"]
-    return Unit(bool((clicks.eq(clicks.round()) & clicks.between(0, naive["impressions"])).all()))
 
 
 @contextmanager

@@ -36,8 +36,7 @@ def _assemble(connection: Connection, warehouse: Warehouse, materials: Materials
         else parts
     )
 
-    # Digests add up, so the same events are the same input however they were split over files.
-    record = events_record(fingerprint(sum(int(part.digest) for part in events)), events, parts, repeated)
+    record = events_record(events, parts, repeated)
     record.assembled_from = materials.fingerprint
     if clicks:
         own = materials.own_clicks
@@ -48,7 +47,7 @@ def _assemble(connection: Connection, warehouse: Warehouse, materials: Materials
     return record
 
 
-def events_record(inputs: str, events: Sequence[Part], read: Sequence[Part], repeated: int = 0) -> Record:
+def events_record(events: Sequence[Part], read: Sequence[Part], repeated: int = 0) -> Record:
     rows, reward = sum(part.rows for part in events), sum(part.reward for part in events)
     waiting = sum(part.rows for part in read) - repeated - rows
     others = _not_zero({"repeated": repeated, "waiting": waiting} | _left_out(read))
@@ -57,7 +56,8 @@ def events_record(inputs: str, events: Sequence[Part], read: Sequence[Part], rep
     message = f"{rows:,} impressions with a reward of {reward:,.10g}, from {origin}."
     message += f" Left out: {_in_words(others)}." if others else ""
     return Record(
-        inputs=inputs,
+        # Digests add up, so the same events are the same input however they were split over files.
+        inputs=fingerprint(sum(int(part.digest) for part in events)),
         sources=sources,
         files={
             "events": [file for part in events for file in part.files],

@@ -26,7 +26,12 @@ def days_to_assemble(warehouse: Warehouse, available: Mapping[date, Materials] |
     """Those that are over and not yet taken in, and those whose parts have changed or gone."""
     ingested = warehouse.manifest.steps["ingest"]
     available = materials_by_day(warehouse) if available is None else available
-    new = [day for day in available if day not in ingested and day < warehouse.today]
+    empty = {
+        day
+        for day, seen in warehouse.manifest.empty_days.items()
+        if day in available and available[day].fingerprint == seen
+    }
+    new = [day for day in available if day not in ingested and day not in empty and day < warehouse.today]
     changed = [
         day
         for day, record in ingested.items()
@@ -43,7 +48,17 @@ def commit_days(warehouse: Warehouse, named: Sequence[date], spread: Spread) -> 
     require_open(warehouse, "ingest", named)
     require_data(named, available, f"The logs have no rows{settled} in {timezone}")
     due = days_to_assemble(warehouse, available)
-    days = sorted({*named, *(day for day in due if day in ingested or not named)})
+    # A day that is named after an outage must not be learned from without those before it.
+    days = sorted(
+        {
+            *named,
+            *(
+                day
+                for day in due
+                if not named or day in ingested or (warehouse.newest_day or date.max) < day < named[-1]
+            ),
+        }
+    )
     if not days and not ingested:
         raise NoDataError(
             f"The logs start on {min(available)}, which is not over in {timezone}. "
@@ -60,11 +75,15 @@ def commit_days(warehouse: Warehouse, named: Sequence[date], spread: Spread) -> 
         if record is None or not record.files["events"]:  # as when a corrected file no longer holds it
             for each in manifest.steps.values():
                 each.pop(day, None)
+            manifest.empty_days |= {day: record.assembled_from} if record else {}
             continue
+        if day in named:  # which also mends counts that are lost
+            manifest.steps["count"].pop(day, None)
+        record.arrived_at = (known or record).arrived_at
         if day in named or known is None or known.inputs != record.inputs:
             changed.append(day)
         warehouse.put("ingest", day, record)
-    manifest.timezone = timezone
+    manifest.timezone, manifest.features = timezone, dict(warehouse.settings.columns.features)
     warehouse.commit()
     return changed
 

@@ -31,9 +31,8 @@ def is_linked(link: Path, target: Path) -> bool:
 
 
 def relink(link: Path, target: Path) -> None:
-    if not is_linked(link, target):
-        with replacing(link) as draft:
-            draft.symlink_to(target)
+    with replacing(link) as draft:
+        draft.symlink_to(target)
 
 
 def flush(path: Path) -> None:

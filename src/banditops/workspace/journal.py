@@ -29,7 +29,7 @@ class Journal(BaseModel):
     started_at: datetime | None = None  # of a run that has not ended
     ended_at: datetime | None = None
     failures: dict[str, Failure] = {}  # by step, until it next succeeds
-    told: list[str] = []  # the notices that people have had
+    told: dict[str, list[str]] = {}  # the notices that each block has had
     blocks: list[str] = []  # whom to tell if the settings themselves are broken
 
 

@@ -30,7 +30,7 @@ def lineage_rows(warehouse: Warehouse) -> list[Row]:
                 "settings": manifest.settings[record.settings],
             }
             for day, record in manifest.steps[step].items()
-            if record.checks
+            if record.is_kept
         ]
     return sorted(rows, key=lambda row: row["day"])
 

@@ -69,16 +69,22 @@ class Record(BaseModel):
 
     inputs: str
     files: dict[str, list[str]]
-    checks: list[Check] = []  # every result has some, until retention drops it
+    checks: list[Check] = []
     made_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     code_version: str = Field(default_factory=code_version)
     settings: str = ""  # their key in the manifest
     first_day: date | None = None  # of its window
+    arrived_at: datetime = Field(default_factory=lambda: datetime.now(UTC))  # when its day first came
     sources: list[str] = []  # the log files behind a day's events
     side_files: dict[str, str] = {}  # the stamp of each file of a candidate's that the step read
     bins: dict[str, list[float]] = {}
-    assembled_from: str = ""  # a fingerprint of the parts behind a day's events
+    assembled_from: str = ""  # a fingerprint of the parts, or of the simulation, behind a day's events
     row_counts: dict[str, dict[str, int]] = {}  # by log and outcome
+
+    @property
+    def is_kept(self) -> bool:
+        """Retention leaves a record without its files and checks, so that its day is known to be done."""
+        return bool(self.checks)
 
 
 class Rollback(BaseModel):
@@ -91,6 +97,10 @@ class Manifest(BaseModel):
     timezone: str = "UTC"
     sources: dict[Feed, dict[str, Source]] = {"logs": {}, "clicks": {}}
     steps: dict[Step, dict[date, Record]] = {step: {} for step in STEPS}  # pydantic copies defaults
+    features: dict[str, str] = {}  # as the last ingestion found them in the logs
+    empty_days: dict[
+        date, str
+    ] = {}  # whose rows all belong to other days, with what they were assembled from
     rollback: Rollback | None = None
     settings: dict[str, str] = {}  # those that results were made with, as JSON by its fingerprint
     results_from: date = date.min  # retention has dropped what was before these

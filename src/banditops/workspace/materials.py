@@ -39,7 +39,8 @@ class Materials:
     @property
     def fingerprint(self) -> str:
         files = [
-            [part.files for part in parts] for parts in (self.parts, self.earlier, self.later, self.clicks)
+            [(part.files, part.rejects) for part in parts]
+            for parts in (self.parts, self.earlier, self.later, self.clicks)
         ]
         return fingerprint(files, self.settings, self.closed_until)
 

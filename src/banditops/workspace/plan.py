@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import date, timedelta
 from pathlib import Path
 
-from banditops.errors import DayError, NoDataError
+from banditops.errors import DayError, NoDataError, SettingsError
 from banditops.workspace.deliveries import stamp
 from banditops.workspace.manifest import Step, fingerprint
 from banditops.workspace.warehouse import Warehouse
@@ -43,7 +43,9 @@ def first_open_day(warehouse: Warehouse, step: Step) -> date:
     if step == "ingest":
         return dropped
     whole = min(dropped + (settings.window_days(step) - 1) * ONE_DAY, warehouse.newest_day or date.max)
-    return max(whole, horizon(warehouse, settings.retention.days))
+    # A simulation cannot go back to a day whose model is gone.
+    served = warehouse.manifest.results_from if settings.simulation else date.min
+    return max(whole, served, horizon(warehouse, settings.retention.days))
 
 
 def inputs(warehouse: Warehouse, step: Step, day: date) -> str:
@@ -76,7 +78,7 @@ def side_files(warehouse: Warehouse, step: Step) -> dict[str, str]:
 
 def is_current(warehouse: Warehouse, step: Step, day: date) -> bool:
     record = warehouse.manifest.steps[step].get(day)
-    if record is None or record.inputs != inputs(warehouse, step, day):
+    if record is None or (record.assembled_from or record.inputs) != inputs(warehouse, step, day):
         return False
     if not record.side_files:
         return True
@@ -99,6 +101,11 @@ def days_to_do(warehouse: Warehouse, step: Step, named: Sequence[date] = ()) -> 
     ingested = warehouse.manifest.steps["ingest"]
     if not ingested:
         raise NoDataError(f"{warehouse.root} has no events yet. `banditops ingest` reads them.")
+    if warehouse.settings.logs and warehouse.manifest.features != warehouse.settings.columns.features:
+        # A misspelt feature would be missing in every event, and a model without it would go live.
+        raise SettingsError(
+            "The features have changed since the logs were read. `banditops ingest` reads them."
+        )
     require_open(warehouse, step, named)
     require_data(named, ingested, "No events have been ingested")
     return list(named) or pending_days(warehouse, step)

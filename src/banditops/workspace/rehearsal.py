@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from banditops.database import named_rows, render
-from banditops.logs.parsing import define_events
+from banditops.logs.stored import define_events
 from banditops.workspace.assembly import assemble
 from banditops.workspace.days import available_days
 from banditops.workspace.manifest import Manifest

@@ -1,6 +1,7 @@
 """Log files in S3-compatible storage, or any other that fsspec can list."""
 
 import glob
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,10 @@ from banditops.faults import is_system_fault
 
 
 def is_url(pattern: str) -> bool:
+    if re.search(r"://[^/]*:[^/]*@", pattern):
+        raise SettingsError(
+            "A log's URL must not hold a password, since errors and reports name it. Use the environment."
+        )
     return "://" in pattern
 
 
@@ -53,8 +58,9 @@ def list_remote(pattern: str) -> tuple[list[RemoteFile], bool]:
     """The files, and whether the pattern is a folder."""
     with _storage(pattern) as (storage, key):
         found = storage.glob(key, detail=True) if glob.has_magic(key) else storage.find(key, detail=True)
+        start = pattern.rstrip("/").removesuffix(key)  # with the host, where the storage has one
         files = [
-            RemoteFile(storage.unstrip_protocol(name), about["size"], *_version(storage, name, about))
+            RemoteFile(start + name, about["size"], *_version(storage, name, about))
             for name, about in sorted(found.items())
             if about["type"] == "file" and not name.endswith("/")
         ]

@@ -38,7 +38,12 @@ class Restatement:
         same = {part.digest: part for part in old.parts}
         for part in new.parts:
             # Unchanged rows must not win over a correction that came since.
-            part.delivered = same.get(part.digest, part).delivered
+            known = same.get(part.digest, part)
+            part.delivered = known.delivered
+            if (
+                old.reading == new.reading and old.stamp != new.stamp
+            ):  # so a growing file restates only its end
+                part.files = known.files
         is_replaced = old.stamp == new.stamp or self._is_correction(old.parts, new.parts)
         stay = old.earlier if is_replaced else old.earlier + old.parts
         return self.without(stay, new.parts, same_file=True)

@@ -19,16 +19,15 @@ from pydantic import (
     model_validator,
 )
 
-from banditops.errors import SettingsError, WorkspaceError, suggestion
-from banditops.logs.columns import MAX_ARMS, Columns, FileOptions
-from banditops.models.settings import (
+from banditops.defaults import (
     EXPLORATION,
     POLICY,
     POSTERIOR_SCALE,
-    RESERVED_NAMES,
     PropensityModel,
-    require_few_candidates,
+    check_candidates,
 )
+from banditops.errors import SettingsError, WorkspaceError, suggestion
+from banditops.logs.columns import MAX_ARMS, Columns, FileOptions
 from banditops.workspace.manifest import Feed, Step
 
 FILE_NAME = "banditops.toml"
@@ -224,7 +223,6 @@ class Settings(Section):
         if step == "ingest":
             sources = {"simulation": self.simulation, "logs": self.logs, "clicks": self.clicks}
             return {"timezone": self.timezone} | {
-                # A path may hold a password.
                 name: source.model_dump(exclude={"last_day", "path"}, exclude_none=True)
                 for name, source in sources.items()
                 if source
@@ -266,9 +264,7 @@ class Settings(Section):
         if (self.logs is None) == (self.simulation is None):
             raise ValueError("a workspace has either [logs] or [simulation]")
         self._require_one_source_of_rewards()
-        if reserved := RESERVED_NAMES.intersection(self.candidates):
-            raise ValueError(f"candidates: {min(reserved)!r} is always evaluated, so choose another name")
-        require_few_candidates(each.grid or {} for each in self.candidates.values())
+        check_candidates({name: each.grid or {} for name, each in self.candidates.items()})
         for feature in self.bandit.features or ():
             if feature not in self.columns.features:
                 hint = suggestion(feature, self.columns.features)

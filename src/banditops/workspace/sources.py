@@ -1,5 +1,6 @@
 """Keeps the warehouse in step with the log files. Deleting or rotating a file loses no stored event."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import date
@@ -10,8 +11,7 @@ from banditops.errors import LogError, NoDataError, SettingsError, listing
 from banditops.workspace.deliveries import LogFile, find_logs
 from banditops.workspace.manifest import Feed, Part, Source, fingerprint
 from banditops.workspace.restatement import Restatement
-from banditops.workspace.retention import still_needed
-from banditops.workspace.settings import FILE_NAME, FeedSettings
+from banditops.workspace.settings import FILE_NAME
 from banditops.workspace.warehouse import Warehouse
 
 NOT_PART_OF_READING = {"path", "ignore", "bad_share", "settle_seconds", "window_minutes"}
@@ -21,7 +21,7 @@ def files_to_read(warehouse: Warehouse, feed: Feed, days: Collection[date] = ())
     """Those that are new or changed, or that hold one of these days."""
     sources, present = warehouse.manifest.sources[feed], present_files(warehouse, feed)
     if not present and not sources:
-        path = _settings(warehouse, feed).path
+        path = warehouse.settings.feeds[feed].path
         raise NoDataError(
             f"No file matches {path!r}, the `path` under [{feed}] in {warehouse.root / FILE_NAME}."
         )
@@ -103,7 +103,7 @@ def _require_features_somewhere(warehouse: Warehouse, feed: Feed) -> None:
 
 def present_files(warehouse: Warehouse, feed: Feed) -> dict[str, LogFile]:
     """Requests and clicks may share a folder."""
-    files = find_logs(warehouse.root, _settings(warehouse, feed).path)
+    files = find_logs(warehouse.root, warehouse.settings.feeds[feed].path)
     clicks = present_files(warehouse, "clicks") if feed == "logs" and warehouse.settings.clicks else {}
     return {
         name: file
@@ -118,11 +118,14 @@ def _is_ignored(warehouse: Warehouse, feed: Feed, name: str) -> bool:
     return any(name == each or fnmatch(name, each) or fnmatch(Path(name).name, each) for each in patterns)
 
 
-def _settings(warehouse: Warehouse, feed: Feed) -> FeedSettings:
-    return warehouse.settings.feeds[feed]
-
-
 def reading_of(warehouse: Warehouse, feed: Feed) -> str:
     return fingerprint(
-        _settings(warehouse, feed).model_dump(exclude=NOT_PART_OF_READING), warehouse.settings.timezone
+        warehouse.settings.feeds[feed].model_dump(exclude=NOT_PART_OF_READING), warehouse.settings.timezone
     )
+
+
+def still_needed(warehouse: Warehouse, parts: list[Part]) -> list[Part]:
+    """A day's retries and late clicks are judged by the requests just before it."""
+    clicks = warehouse.settings.clicks
+    margin = 1 + (math.ceil(clicks.window_minutes / 60 / 24) if clicks else 0)
+    return [part for part in parts if (warehouse.manifest.events_from - part.day).days <= margin]

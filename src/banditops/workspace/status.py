@@ -1,7 +1,7 @@
 """What is done, pending, stale or failing."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -21,6 +21,7 @@ from banditops.workspace.writing import LOCK, is_running
 State = Literal["done", "pending", "stale", "failing"]
 
 GRACE = timedelta(hours=1)  # for a scheduled run to start
+LONGEST_RUN = timedelta(hours=12)
 RECENT_DAYS = 7
 
 
@@ -52,7 +53,9 @@ def read_status(warehouse: Warehouse) -> Status:
         for step, failure in journal.failures.items()
     ]
     if journal.started_at and not running:
-        problems.append(f"The run that started at {local(warehouse, journal.started_at)} was cut short.")
+        problems.append(cut_short(warehouse, journal.started_at))
+    elif journal.started_at and datetime.now(UTC) - journal.started_at > LONGEST_RUN:
+        problems.append(f"The run that started at {local(warehouse, journal.started_at)} has not ended.")
     problems += failed_checks(warehouse).values()
     if not running:
         problems += overdue(warehouse, GRACE).values()
@@ -82,7 +85,7 @@ def anything_pending(warehouse: Warehouse) -> bool:
 def progress(warehouse: Warehouse) -> list[Progress]:
     found = []
     for step in ("ingest", *RESULT_STEPS):
-        made = {day for day, record in warehouse.manifest.steps[step].items() if record.checks}
+        made = {day for day, record in warehouse.manifest.steps[step].items() if record.is_kept}
         from_logs = step == "ingest" and warehouse.settings.logs
         due = set(days_to_assemble(warehouse) if from_logs else plan.pending_days(warehouse, step))
         found.append(Progress(step, sorted(made - due), sorted(due - made), sorted(due & made)))
@@ -93,15 +96,23 @@ def new_files(warehouse: Warehouse) -> list[str]:
     return [name for feed in warehouse.settings.feeds for name in files_to_read(warehouse, feed)]
 
 
-def failed_checks(warehouse: Warehouse) -> dict[str, str]:
-    """Those of the newest day, each under a name of its own."""
-    day = warehouse.newest_day
-    rows = (row for row in health_rows(warehouse, []) if row["day"] == day and row["status"] == "fail")
-    return {
-        f"check {day} {name}": f"Check {name!r} failed on {day}. {row['message']}"
-        for row in rows
-        if (name := row["check_name"]) not in RESULT_STEPS  # a step's own failure is in the journal
+def failed_checks(warehouse: Warehouse, days: int = 1) -> dict[str, str]:
+    """Those of the newest days, each under a name of its own. Of days that fail alike, the last speaks."""
+    first = plan.horizon(warehouse, days)
+    last_days = {
+        (row["check_name"], row["message"]): row["day"]
+        for row in health_rows(warehouse, [])
+        # A step's own failure is in the journal.
+        if row["day"] >= first and row["status"] == "fail" and row["check_name"] not in RESULT_STEPS
     }
+    return {
+        f"check {day} {name}": f"Check {name!r} failed on {day}. {message}"
+        for (name, message), day in last_days.items()
+    }
+
+
+def cut_short(warehouse: Warehouse, started_at: datetime) -> str:
+    return f"The run that started at {local(warehouse, started_at)} was cut short."
 
 
 def overdue(warehouse: Warehouse, grace: timedelta) -> dict[str, str]:
@@ -110,7 +121,9 @@ def overdue(warehouse: Warehouse, grace: timedelta) -> dict[str, str]:
     zone, newest = ZoneInfo(settings.timezone), warehouse.newest_day
     if newest is None or (settings.simulation and settings.simulation.last_day):
         return {}
-    usual = min(records[day].made_at.astimezone(zone).date() - day for day in sorted(records)[-RECENT_DAYS:])
+    usual = min(
+        records[day].arrived_at.astimezone(zone).date() - day for day in sorted(records)[-RECENT_DAYS:]
+    )
     fired = next(CronSim(settings.schedule.cron, datetime.now(zone) - grace, reverse=True))
     due = fired.date() - max(usual, plan.ONE_DAY)
     if usual.days > RECENT_DAYS or due <= newest:

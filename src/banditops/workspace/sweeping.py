@@ -17,13 +17,16 @@ def sweep(warehouse: Warehouse) -> None:
     needed = manifest.files() | {file for file, until in manifest.readable_until.items() if until > now}
     # The link lags behind the manifest if a run was killed between the two.
     linked = (root / REPORTS).readlink().parent.as_posix() if (root / REPORTS).is_symlink() else None
-    reports = manifest.reports, manifest.earlier_reports, linked
+    reports = tuple(filter(None, (manifest.reports, manifest.earlier_reports, linked)))
     for top in (root / MANIFEST.parent / name for name in DATA_FOLDERS):
         for path, _, files in os.walk(top, topdown=False):
             folder = path.removeprefix(f"{root}/")
-            unused = [] if folder in reports else [name for name in files if f"{folder}/{name}" not in needed]
+            if folder.startswith(reports):  # with whatever a session has put there
+                continue
+            unused = [name for name in files if f"{folder}/{name}" not in needed]
             for name in unused:
-                Path(path, name).unlink(missing_ok=True)
+                with suppress(OSError):  # over NFS, one that is open cannot go yet
+                    Path(path, name).unlink()
             if len(unused) == len(files) and path != str(top):
                 with suppress(OSError):  # a folder in it is still in use
                     Path(path).rmdir()

@@ -23,7 +23,7 @@ from banditops.workspace.settings import load_settings
 
 
 class Warehouse:
-    """A snapshot of a workspace. Change it only inside `writing`."""
+    """A snapshot of a workspace. Change it only inside `locked`."""
 
     def __init__(self, root: Path | str) -> None:
         self.settings = load_settings(Path(root))

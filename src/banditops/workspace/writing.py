@@ -1,4 +1,4 @@
-"""One writer at a time. Flows nest, and the outermost publishes what they have committed."""
+"""One writer at a time, and what it publishes when it is done."""
 
 import logging
 from collections.abc import Iterator
@@ -8,7 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from banditops.errors import BanditopsError
 from banditops.faults import is_system_fault
+from banditops.workspace.journal import read_journal
 from banditops.workspace.manifest import MANIFEST
 from banditops.workspace.publishing import link_published, publish
 from banditops.workspace.retention import apply_retention
@@ -53,6 +55,13 @@ def locked(root: Path | str) -> Iterator[Warehouse]:
     finally:
         _open.set(outer)
         lock.release()
+
+
+def free_space(root: Path) -> None:
+    """For before Prefect starts, whose own database needs room on the same disk."""
+    if read_journal(root).started_at and not is_running(root):
+        with suppress(BanditopsError), locked(root):
+            pass
 
 
 @contextmanager

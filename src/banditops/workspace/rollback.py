@@ -1,4 +1,4 @@
-"""Which of a workspace's models is live."""
+"""Putting an earlier model back."""
 
 from datetime import date
 from pathlib import Path
@@ -38,8 +38,8 @@ def roll_back(root: Path, version: str | None) -> str:
         return file
 
 
-def release(root: Path) -> str | None:
-    """Ends a rollback, and gives the model that is then live."""
+def end_rollback(root: Path) -> str | None:
+    """Gives the model that is then live."""
     with writing(root) as warehouse:
         warehouse.manifest.rollback = None
         warehouse.commit()

@@ -1,6 +1,6 @@
-"""Defaults and names, apart from the models so that reading a workspace's settings stays quick."""
+"""Defaults and limits, apart from the statistics so that reading a workspace's settings stays quick."""
 
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Mapping, Sized
 from math import prod
 from typing import Literal, get_args
 
@@ -21,7 +21,9 @@ RESERVED_NAMES = frozenset({"uniform", "production"})
 MOST_CANDIDATES = 1000
 
 
-def require_few_candidates(grids: Iterable[Mapping[str, Sized]]) -> None:
+def check_candidates(grids: Mapping[str, Mapping[str, Sized]]) -> None:
     """Each candidate has a grid, which is empty for a single one."""
-    if (total := sum(prod(map(len, grid.values())) for grid in grids)) > MOST_CANDIDATES:
+    if reserved := RESERVED_NAMES.intersection(grids):
+        raise SettingsError(f"{min(reserved)!r} is always evaluated. Give the candidate another name.")
+    if (total := sum(prod(map(len, grid.values())) for grid in grids.values())) > MOST_CANDIDATES:
         raise SettingsError(f"{total:,} candidates are more than the limit of {MOST_CANDIDATES:,}.")
