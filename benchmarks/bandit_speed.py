@@ -76,7 +76,9 @@ def main() -> None:
         "--rounds=1000",
         "--runs=1000",
     ]
-    print(f"\nThe five-arm experiment: {seconds(lambda: subprocess.run(command, check=True)):.1f} s")
+    print(
+        f"\nThe five-arm experiment: {seconds(lambda: subprocess.run(command, check=True, capture_output=True)):.1f} s"
+    )
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 """Kills runs, fills the disk under them and starts two at once, each at a random point.
 
-Run: python benchmarks/soak.py [--faults 200] [--small-disk FOLDER]
+Run: python benchmarks/soak.py [--faults 200]
 
 After each fault the next run must end with an undisturbed run's reports, and all along a reader must see the
-old reports or the new. FOLDER is on a small file system that may be filled, such as a tmpfs of 64 MB. Without
-it, a limit on the size of files stands in for a full disk.
+old reports or the new. SMALL_DISK may name a small file system to fill, such as a tmpfs of 64 MB.
+Without it, a limit on the size of files stands in for a full disk.
 """
 
 import argparse
@@ -181,7 +181,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--faults", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--small-disk", type=Path)
+    parser.add_argument("--small-disk", type=Path, default=os.environ.get("SMALL_DISK"))
     options = parser.parse_args()
     os.environ.update(PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="CRITICAL", OMP_NUM_THREADS="1")
     from banditops.deployments.connection import prefect_api

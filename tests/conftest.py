@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import tempfile
@@ -16,6 +17,8 @@ os.environ.update(
 os.environ.update(PREFECT_TASKS_DEFAULT_RETRY_DELAY_SECONDS="0.01")
 # Two workers with a thread each finish sooner than two that compete for the cores.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
+gc.set_threshold(100_000)
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")

@@ -1,5 +1,6 @@
 """The commands that run or deploy flows."""
 
+import gc
 import os
 import shlex
 from datetime import date
@@ -18,6 +19,7 @@ from banditops.workspace.status import anything_pending
 from banditops.workspace.warehouse import Warehouse
 from banditops.workspace.writing import free_space
 
+COLLECT_AFTER = 100_000  # new objects. The libraries make millions, and a collection walks them all
 STEPS: dict[str, Step] = {
     "update-bandit": "update",
     "causal-analysis": "analyze",
@@ -45,6 +47,7 @@ def run_flow(flow: str, root: Path, day: date | None = None, last_day: date | No
             return False
         _refuse_early(flow, warehouse, named)
     free_space(root)
+    gc.set_threshold(COLLECT_AFTER)
     # Failures reach the user once, as exceptions. Prefect would also print each with a trace.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     with err.status("Starting Prefect") as status:
