@@ -76,9 +76,8 @@ def main() -> None:
         "--rounds=1000",
         "--runs=1000",
     ]
-    print(
-        f"\nThe five-arm experiment: {seconds(lambda: subprocess.run(command, check=True, capture_output=True)):.1f} s"
-    )
+    racing = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+    print(f"\nThe five-arm experiment: {racing:.1f} s")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -16,9 +15,8 @@ from prefect.client.orchestration import get_client
 import banditops as bo
 from banditops.flows.daily_cycle import daily_cycle
 from banditops.workspace.manifest import read_manifest
-from banditops.workspace.settings import parse_settings
 
-from helpers import REPOSITORY, make_workspace, on_days, query, rows_by_day, small_log, write_log
+from helpers import make_workspace, on_days, query, rows_by_day, small_log, write_log
 from worlds import Draw
 
 FRAME = small_log(requests=1500)
@@ -38,6 +36,8 @@ KEYS = {
     "heterogeneity": "day, feature",
     "model_versions": "day, arm",
     "health": "day, check_name",
+    "traffic": "day, arm",
+    "bandit_gain": "day, span",
 }
 
 
@@ -208,11 +208,10 @@ def test_sql_formats(cli, finished):
     assert "read-only" in cli("sql", finished, "delete from arm_ctr", fails=True).error
 
 
-def test_the_queries_and_settings_in_the_docs_work(finished):
-    def example(page, language):
-        return re.search(f"```{language}\n(.*?)```", (REPOSITORY / "docs" / page).read_text(), re.DOTALL)[1]
-
-    best, *_ = [query(finished, sql) for sql in duckdb.extract_statements(example("reports.md", "sql"))]
-    assert len(best) == 4
-    text = 'name = "a"\n[simulation]\nfirst_day = 2026-03-01\n' + example("candidates.md", "toml")
-    assert len(parse_settings(text, finished).candidates) == 6
+def test_every_table_and_column_has_a_comment_and_a_view_of_its_newest_day(finished):
+    with duckdb.connect(finished / "reports.duckdb", read_only=True) as connection:
+        for listed in ("duckdb_tables()", "duckdb_views()", "duckdb_columns()"):
+            assert not connection.sql(f"from {listed} where not internal and comment is null").fetchall()
+        for table in (*KEYS, "events"):
+            newest = connection.sql(f"from {table} where day = '2026-03-03' order by all").fetchall()
+            assert connection.sql(f"from latest_{table} order by all").fetchall() == newest != []

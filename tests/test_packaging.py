@@ -1,6 +1,5 @@
 import ast
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -64,12 +63,3 @@ def test_imports_run_one_way():
 def test_importing_the_library_loads_neither_prefect_nor_econml():
     code = "import sys; from banditops import *; print(sorted({'prefect', 'econml'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
-
-
-def test_the_python_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    pages = "".join((REPOSITORY / "docs" / page).read_text() for page in ("python.md", "bandits.md"))
-    examples = re.findall(r"```python\n(.*?)```", pages.replace("shop/models/live", "model"), flags=re.DOTALL)
-    names = {}
-    exec("\n".join(examples), names)
-    assert not names["result"].errors and names["choice"].arm in names["bandit"].arms

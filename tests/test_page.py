@@ -100,8 +100,9 @@ OUT_OF_PLACE = """() => {
 @pytest.mark.parametrize("name", ["simulated", "names", "80 arms", "no clicks", "revenue"])
 def test_the_page_holds_up_on_a_phone_a_desk_and_paper(open_page, roots, name):
     assert (roots / name / "report.html").stat().st_size < 2e6
-    for width in (360, 1100):
+    for width, media in ((360, "screen"), (688, "print"), (1100, "screen")):
         page = open_page(name, width)
+        page.emulate_media(media=media)
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         assert page.evaluate(OUT_OF_PLACE) == []
     assert page.locator("h2").all_inner_texts()[:3] == [

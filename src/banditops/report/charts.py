@@ -60,7 +60,7 @@ def lifts_chart(rows: Sequence[Row], unit: Unit) -> Chart:
     notes = [f"{row['verdict']}, {unit.change(row['lift'])}" for row in rows]
     chart, axes, tops = _labelled([row["policy"] for row in rows], notes, 1)
     limits = _limits(rows, ["lift"], [0.0])
-    axes.vlines([0] * len(tops), [top - 8 for top in tops], [top + 8 for top in tops], color=INK, linewidth=1)
+    axes.vlines([0] * len(tops), [top - 6 for top in tops], [top + 8 for top in tops], color=INK, linewidth=1)
     handles = {}
     for verdict, style in VERDICTS.items():
         if chosen := [(top, row) for top, row in zip(tops, rows, strict=True) if row["verdict"] == verdict]:

@@ -128,6 +128,8 @@ class ScheduleSettings(Section):
     @classmethod
     def _valid_cron(cls, cron: str) -> str:
         try:
+            if len(cron.split()) > 5:  # Prefect reads seconds from the last field, and others from the first
+                raise CronSimError("Too many fields")
             CronSim(cron, datetime(2000, 1, 1))
         except CronSimError as error:
             raise ValueError(f"{cron!r} is not a cron schedule such as '0 2 * * *' ({error})") from None
