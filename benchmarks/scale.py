@@ -15,6 +15,7 @@ from pathlib import Path
 
 import duckdb
 
+from banditops.report.page import render_page
 from banditops.workspace.reports import open_reports
 
 from large_logs import SECOND, write_day, write_settings
@@ -34,6 +35,14 @@ def bare_load(logs: Path, kind: str) -> tuple[float, float]:
     start = time.perf_counter()
     duckdb.execute("create table events as from read_csv(?)", [f"{logs}/*.csv"])
     return time.perf_counter() - start, duckdb.execute(BY_HAND.format(second=SECOND[kind])).fetchall()[0][0]
+
+
+def build_page(root: Path) -> str:
+    start = time.perf_counter()
+    with open_reports(root) as connection:
+        page = render_page(connection, root.name)
+    seconds = time.perf_counter() - start
+    return f"{seconds:.1f} s with matplotlib's import, and has {len(page.encode()) / 1e6:.2f} MB"
 
 
 def days(folder: Path, sizes: list[tuple[str, int]], extra: str = "") -> Iterator[tuple[str, int, Path]]:
@@ -57,6 +66,8 @@ def on_one_machine(folder: Path, rows: int) -> None:
             f"| {used.gigabytes:.2f} | {used.seconds / floor:.1f} | {error:.0e} |",
             flush=True,
         )
+        page = alone(build_page, day / "workspace")
+    print(f"\nThe last one's page, with 80 arms, takes {page}.")
 
 
 def on_a_cluster(folder: Path, rows: int) -> None:

@@ -3,8 +3,8 @@
 Run: python benchmarks/shortcuts.py [--runs 40]
 
 Each log has 100,000 rows, 8 arms and 8 numbers, of which three move the CTR smoothly. It is analysed whole,
-and again with the limits lowered so that models see a tenth of it, as they do of ten million rows. The floor
-is DR with the true rates for a model.
+and again with the limits lowered: the sample is a tenth of it, as it is of ten million rows, and a fit a tenth
+of that. The floor is DR with the true rates for a model.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from worlds import draw_arms
 ROWS, ARMS, NUMBERS = 100_000, 8, 8
 RULE = "case when x0 < 0.1 then 'a1' else 'a6' end"
 USUAL = reduction.MOST_HELD_CELLS, shards.SAMPLE_CELLS, shards.SHARD_CELLS, rewards.MOST_CELLS
-LIMITS = {"binned": USUAL, "binned and sampled": (ROWS // 10, ROWS // 10, ROWS // 3, ROWS // 30)}
+LIMITS = {"binned": USUAL, "binned and sampled": (ROWS // 10, ROWS // 10, ROWS // 3, ROWS // 100)}
 
 
 def one_run(seed: int) -> list[dict[str, object]]:

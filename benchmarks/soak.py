@@ -30,27 +30,13 @@ from banditops.workspace.report_database import RESULT_TABLES
 from banditops.workspace.status import read_status
 from banditops.workspace.warehouse import Warehouse
 
-from worlds import World, draw_world
+from worlds import LOG_SETTINGS, World, draw_world
 
 KINDS = ("kill at a time", "kill at a file change", "full disk", "two runs, one killed", "two runs")
 CHANGES = ("first run", "new day", "corrected day", "changed setting")
 FILE_CHANGES = ("os.rename", "os.remove", "os.symlink", "os.mkdir", "os.rmdir", "shutil.copyfile")
 TABLES = ["events", "health", "row_counts", *(table for tables in RESULT_TABLES.values() for table in tables)]
-SETTINGS = """
-name = "soak"
-[logs]
-path = "logs"
-settle_seconds = 0
-time = "ts"
-arm = "arm"
-reward = "click"
-propensity = "p"
-features = { wide = "boolean", region = "category" }
-[analysis]
-suggest = false
-[candidates]
-by_width = "case when wide then 'a3' else 'a0' end"
-"""
+SETTINGS = LOG_SETTINGS.replace(', size = "number"', "") + "[analysis]\nsuggest = false\n"
 
 # Each run is a process of its own, forked from one that has done the imports.
 PROCESSES = get_context("forkserver")
@@ -162,11 +148,11 @@ def trial(
         looks.append(seen(root))
         time.sleep(dice.uniform(0, 0.6))
     killer.cancel()
+    if small_disk:
+        (small_disk / "ballast").unlink(missing_ok=True)
     for look in (*looks, seen(root)):
         for what, value in look.items():
             assert value in (scene.old[what], scene.new[what]), f"a reader saw other {what}"
-    if small_disk:
-        (small_disk / "ballast").unlink(missing_ok=True)
     codes = [process.exitcode for process in runs]
     assert kind != "two runs" or codes == [0, 0]
     finished(root)

@@ -11,6 +11,20 @@ import banditops as bo
 FEATURES = ["wide", "region", "size"]
 REGIONS = np.array(["east", "north", "south", "west"])
 POSTERIOR_DRAWS = 2000
+# For a workspace that reads such logs from its folder `logs`.
+LOG_SETTINGS = """
+name = "world"
+[logs]
+path = "logs"
+settle_seconds = 0
+time = "ts"
+arm = "arm"
+reward = "click"
+propensity = "p"
+features = { wide = "boolean", region = "category", size = "number" }
+[candidates]
+by_width = "case when wide then 'a3' else 'a0' end"
+"""
 
 
 @dataclass(frozen=True)

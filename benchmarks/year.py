@@ -21,21 +21,8 @@ import pandas as pd
 from banditops.report.page import render_page
 from banditops.workspace.reports import open_reports
 
-from worlds import World, draw_world
+from worlds import LOG_SETTINGS, World, draw_world
 
-SETTINGS = """
-name = "year"
-[logs]
-path = "logs"
-settle_seconds = 0
-time = "ts"
-arm = "arm"
-reward = "click"
-propensity = "p"
-features = { wide = "boolean", region = "category", size = "number" }
-[candidates]
-by_width = "case when wide then 'a3' else 'a0' end"
-"""
 TIMED_DAYS = 5
 
 
@@ -64,7 +51,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         young, old = Path(name, "young"), Path(name, "old")
         (young / "logs").mkdir(parents=True)
-        (young / "banditops.toml").write_text(SETTINGS)
+        (young / "banditops.toml").write_text(LOG_SETTINGS)
         shutil.copytree(young, old)
         deliver(old, 1, 90)
         backfill, output = command("run", old)

@@ -5,7 +5,7 @@ from banditops.tasks.cluster import workers
 from banditops.tasks.counting import read_window
 from banditops.tasks.learning import fit_bandit, save_model, vet_model
 from banditops.tasks.operation import for_each_day, operating
-from banditops.workspace.publishing import link_published
+from banditops.workspace.publishing import link_newest_model
 
 
 @flow
@@ -21,4 +21,4 @@ def update_bandit(workspace: Workspace, day: Day = None, last_day: LastDay = Non
         try:
             return for_each_day(warehouse, "update", day, last_day, update)
         finally:
-            link_published(warehouse)  # now, since the analysis may take long or be killed
+            link_newest_model(warehouse)  # now, since the analysis may take long or be killed

@@ -26,4 +26,9 @@ def save_analysis(
     store_tables(warehouse, "analyze", day, tables, checks)
     arms, features = tables["arm_ctr"]["arm"].nunique(), tables["heterogeneity"]
     confirmed = listing(features.loc[features["confirmed"], "feature"]) or "none"
-    report(day, "analyze", f"{arms} arms corrected. Confirmed features: {confirmed}.")
+    found = (
+        f"Confirmed features: {confirmed}"
+        if features["p_value"].notna().any()
+        else "No feature could be tested"
+    )
+    report(day, "analyze", f"{arms} arms corrected. {found}.")

@@ -22,7 +22,8 @@ def evaluate_candidates(warehouse: Warehouse, window: Window) -> Evaluation:
 def save_evaluation(warehouse: Warehouse, day: date, result: Evaluation) -> None:
     tables = {"policy_value": result.values, "policy_verdict": result.verdicts, "bandit_gain": result.gains}
     store_tables(warehouse, "evaluate", day, tables, result.health)
-    tally = ", ".join(
-        f"{count} {verdict}" for verdict, count in sorted(result.verdicts["verdict"].value_counts().items())
+    verdicts = result.verdicts["verdict"].mask(
+        result.verdicts["policy"].isin(list(result.errors)), "not evaluated"
     )
+    tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(verdicts.value_counts().items()))
     report(day, "evaluate", f"Verdicts: {tally}.")

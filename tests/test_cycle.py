@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,7 @@ import banditops as bo
 from banditops.flows.daily_cycle import daily_cycle
 from banditops.workspace.manifest import read_manifest
 
-from helpers import make_workspace, on_days, query, rows_by_day, small_log, write_log
+from helpers import change_settings, make_workspace, on_days, query, rows_by_day, small_log, write_log
 from worlds import Draw
 
 FRAME = small_log(requests=1500)
@@ -215,3 +216,23 @@ def test_every_table_and_column_has_a_comment_and_a_view_of_its_newest_day(finis
         for table in (*KEYS, "events"):
             newest = connection.sql(f"from {table} where day = '2026-03-03' order by all").fetchall()
             assert connection.sql(f"from latest_{table} order by all").fetchall() == newest != []
+
+
+def test_commands_work_from_inside_a_workspace_and_point_the_way(cli, root, monkeypatch):
+    assert "Did you mean" in cli("status", root.with_name("cpoy"), fails=True).error
+    monkeypatch.chdir(root)
+    assert (
+        "One row per impression" in cli("sql").out and "4500" in cli("sql", "select count(*) from events").out
+    )
+    assert (
+        cli("--version").out.startswith("banditops 0.")
+        and "..." not in cli("--help").out.partition("Commands")[2]
+    )
+    assert "in quotes" in cli("init", "new", "--logs", "a.csv", "b.csv", fails=True).error
+    change_settings(root, 'typo = "case when wyde then 1 end"\nother = { shares = { a9 = 1.0 } }')
+    assert len(re.findall("Candidate '(typo|other)'", cli("check").err)) == 2
+    assert "Next: " in cli("status", fails=True).out
+    outcome = cli("evaluate", "--from", "2026-03-03")
+    assert (
+        done(outcome) == {(3, "evaluate")} and "2 not evaluated" in outcome.err and "greedier" in outcome.out
+    )

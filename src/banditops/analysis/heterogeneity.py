@@ -56,8 +56,8 @@ def discover(window: Window) -> Discovery:
     residuals = find_residuals(window)
     if residuals.clicks[residuals.compared.any(axis=0)].sum() < FEWEST_CLICKS:
         reason = (
-            f"it takes {FEWEST_CLICKS} clicks on arms that ran side by side with {FEWEST_ARM_CLICKS} or more "
-            f"each, and the second best measured arm is worth {np.sort(residuals.clicks)[-2]:.0f}"
+            f"there are too few clicks. It takes two arms with {FEWEST_ARM_CLICKS} each and {FEWEST_CLICKS} "
+            f"in all, but once weighted, the second arm's are worth {np.sort(residuals.clicks)[-2]:.0f}"
         )
         return Discovery(untested | dict.fromkeys(varying, reason))
     contrasts = Contrasts(window, residuals)

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from banditops.cli.terminal import complain, print_table, say
+from banditops.cli.terminal import complain, print_table, say, say_next
 from banditops.errors import SettingsError, listing
 from banditops.workspace.deliveries import from_workspace
 from banditops.workspace.rehearsal import Rehearsal
@@ -26,10 +26,15 @@ def check_logs(root: Path, logs: str | None, as_json: bool) -> None:
         if more := sum(1 for _ in bad):
             complain("warning", f"{more:,} more rows are bad.")
         summary = rehearsal.summary()
+        problems = list(rehearsal.broken_candidates(summary["arms"]))
+    for problem in problems:
+        complain("warning", problem)
     if as_json:
         print(json.dumps(summary, ensure_ascii=False, indent=1))
     else:
         _print_summary(summary)
+        say(f"\nThe logs can be read{', but see the warnings' * bool(problems)}.")
+        say_next("run", root)
 
 
 def _print_summary(summary: dict[str, Any]) -> None:
@@ -45,7 +50,9 @@ def _print_summary(summary: dict[str, Any]) -> None:
         else f"{summary['mean_propensity']:.4g} on average, {lowest:.4g} at least",
     }
     for log, outcomes in summary["row_counts"].items():
-        facts[f"rows of [{log}]"] = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
+        facts[f"rows of [{log}]"] = ", ".join(
+            f"{count:,} {outcome.replace('stored', 'to store')}" for outcome, count in outcomes.items()
+        )
     print_table(("A run would read", ""), ((name, fact) for name, fact in facts.items() if fact))
     if summary["features"]:
         say()

@@ -1,12 +1,11 @@
 """`banditops demo`."""
 
-import shlex
 from datetime import date, timedelta
 from pathlib import Path
 
 from banditops.cli.findings import print_findings
 from banditops.cli.running import run_flow
-from banditops.cli.terminal import say
+from banditops.cli.terminal import say, say_next
 from banditops.errors import WorkspaceError
 from banditops.workspace.creation import create_workspace
 from banditops.workspace.settings import (
@@ -43,5 +42,4 @@ def run_demo(root: Path, seed: int | None, days: int | None, requests: int | Non
     say("A bandit picks one of four ad templates for each simulated request, and learns once a day.")
     run_flow("daily-cycle", root)
     print_findings(root)
-    query = "select policy, lift, verdict from latest_policy_verdict"
-    say(f"Next: {shlex.join(['banditops', 'sql', str(root), query])}")
+    say_next("sql", root, "select policy, lift, verdict from latest_policy_verdict")

@@ -14,16 +14,17 @@ MOST_ROWS = 10
 VERDICT_STYLES = {"promote": "bold green", "reject": "red", "undecided": "yellow"}
 
 
-def print_findings(root: Path, day: date | None = None) -> None:
+def print_findings(root: Path, day: date | None = None, arms: bool = True, candidates: bool = True) -> None:
     with open_reports(root) as connection:
         findings = Findings(connection, day)
-        if findings.arms and findings["verdicts"]:
+        if arms and findings.arms:
             say(
                 f"\nFindings for {findings.totals['window_start']} to {findings.totals['day']}",
                 "bold underline",
             )
             _arms(findings)
             _features(findings)
+        if candidates and findings["verdicts"]:
             _candidates(findings)
         say()
         for row in (row for row in findings["health"] if row["status"] != "ok"):
@@ -78,15 +79,19 @@ def _candidates(findings: Findings) -> None:
             if row["lift_lower"] is None
             else f"{unit.number(row['lift'], '+')} ({unit.interval(row, 'lift', '+')})"
         ),
-        "Verdict": lambda row: plain(row["verdict"], VERDICT_STYLES[row["verdict"]]),
+        "Verdict": lambda row: (
+            plain("not evaluated", "red")
+            if row["lift_lower"] is None
+            else plain(row["verdict"], VERDICT_STYLES[row["verdict"]])
+        ),
         "RCT size": lambda row: f"{row['rct_requests']:,}" if row["rct_requests"] else "",
     }
     say("\nWhich policy deserves an RCT?", "bold")
     _table(verdicts, columns, lambda truth: unit.number(truth, "+"), "policy_verdict")
     for row in verdicts[:MOST_ROWS]:
-        if row["policy"] == "policy_tree" and row["rule"]:
+        if row["policy"] == "policy_tree" and row["verdict"] == "promote":
             say(f"policy_tree is: {row['rule']}")
-        if row["verdict"] == "undecided":
+        if row["verdict"] == "undecided" and row["lift_lower"] is not None:
             say(f"{row['policy']}: {row['reason']}")
 
 

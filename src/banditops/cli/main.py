@@ -1,6 +1,7 @@
 """The commands and their options. Each loads what it needs when it runs, so that `--help` is quick."""
 
 import io
+import os
 import sys
 from datetime import date
 from pathlib import Path
@@ -10,6 +11,9 @@ import typer
 
 from banditops.cli.terminal import Format, Summary, complain, say
 from banditops.errors import BanditopsError, SettingsError
+from banditops.release import code_version
+
+HERE = Path()
 
 app = typer.Typer(
     help="A bandit's daily cycle: which arm is really best, for whom, and which policy deserves an RCT.",
@@ -17,6 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
 
@@ -33,10 +38,26 @@ def _day_option(name: str, description: str) -> Any:
 
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The workspace.")]
 Day = Annotated[date | None, _day_option("--day", "Do this day, even if it is done.")]
-First = Annotated[date | None, _day_option("--from", "Do a range of days, with --to.")]
+First = Annotated[date | None, _day_option("--from", "Do the days from this one on.")]
 Output = Annotated[Format, typer.Option("--format", help="csv and json have full precision.")]
 TableOrJson = Annotated[Summary, typer.Option("--format", help="json is for programs.")]
-Last = Annotated[date | None, _day_option("--to", "The last day of the range.")]
+Last = Annotated[date | None, _day_option("--to", "The last of those. By default, the newest.")]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"banditops {code_version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -46,14 +67,15 @@ def demo(
     days: Annotated[int | None, typer.Option(min=1, max=365, help="Days to simulate.  [default: 14]")] = None,
     requests: Annotated[int | None, typer.Option(help="Requests a day.  [default: 50000]")] = None,
 ) -> None:
-    """Simulate two weeks of ad traffic, and compare the findings with the truth."""
+    """Simulate two weeks of ads, and show findings and truth."""
     from banditops.cli.demo import run_demo
 
     run_demo(folder, seed, days, requests)
 
 
-@app.command()
+@app.command(context_settings={"allow_extra_args": True})
 def init(
+    context: typer.Context,
     folder: Folder,
     logs: Annotated[str, typer.Option(metavar="GLOB", help="A file, a folder, or a quoted glob.")],
     time: Annotated[str | None, typer.Option(help="The column that says when the arm was shown.")] = None,
@@ -75,9 +97,16 @@ def init(
     sheet: Annotated[str | None, typer.Option(help="The one to read, in a workbook.")] = None,
     query: Annotated[str | None, typer.Option(help="What to read from a DuckDB file.")] = None,
 ) -> None:
-    """Write a workspace's banditops.toml, proposing the columns that you leave out."""
+    """Make a workspace for your logs.
+
+    It proposes the columns that you do not name, and writes banditops.toml.
+    """
     from banditops.cli.setup import initialise
 
+    if context.args:
+        raise SettingsError(
+            f"{context.args[0]} is one argument too many. Put a glob in quotes, as in --logs '*.csv'."
+        )
     roles = {
         "time": time,
         "arm": arm,
@@ -99,13 +128,13 @@ def _given(**options: str | None) -> dict[str, str]:
 
 @app.command()
 def check(
-    folder: Folder,
+    folder: Folder = HERE,
     logs: Annotated[
         str | None, typer.Option(metavar="FILE", help="Read this instead of the workspace's logs.")
     ] = None,
     output: TableOrJson = Summary.table,
 ) -> None:
-    """Show what a run would read from the logs, without storing anything."""
+    """Show what a run would read, and store nothing."""
     from banditops.cli.check import check_logs
 
     check_logs(folder, logs, output is Summary.json)
@@ -113,29 +142,35 @@ def check(
 
 def _add_flow_command(command: str, flow: str, description: str) -> None:
     @app.command(command, help=description)
-    def run(folder: Folder, day: Day = None, first: First = None, last: Last = None) -> None:
+    def run(folder: Folder = HERE, day: Day = None, first: First = None, last: Last = None) -> None:
         from banditops.cli.running import run_command
+        from banditops.workspace.warehouse import Warehouse
 
-        if (first is None) != (last is None) or (day and first):
-            raise SettingsError("Name one day with --day, or a range with both --from and --to.")
+        if (last and not first) or (day and first):
+            raise SettingsError("Name one day with --day, or a range with --from and --to.")
+        if first and not last:
+            last = max(first, Warehouse(folder).newest_day or first)
         run_command(flow, folder, day or first, last)
 
 
-_add_flow_command("run", "daily-cycle", "Run the cycle for all that is pending, or again for the days named.")
+_add_flow_command("run", "daily-cycle", "Run the whole cycle for all that is pending.")
 _add_flow_command("ingest", "ingest-logs", "Read or simulate the logs.")
 _add_flow_command("update", "update-bandit", "Update the bandit and store it as a version.")
-_add_flow_command("analyze", "causal-analysis", "Correct the CTRs, and find for whom the arms differ.")
+_add_flow_command("analyze", "causal-analysis", "Correct the CTRs, and find for whom arms differ.")
 _add_flow_command("evaluate", "off-policy-evaluation", "Evaluate the candidates against production.")
 
 
 @app.command()
 def serve(
-    folder: Folder,
+    folder: Folder = HERE,
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="For the local server; 0 takes a free one.")
     ] = 4200,
 ) -> None:
-    """Serve the deployments. Starts a loopback Prefect server unless one is configured."""
+    """Run the cycle on its schedule.
+
+    It serves the deployments, and starts a loopback Prefect server unless one is configured.
+    """
     from banditops.cli.running import serve_command
 
     serve_command(folder, port)
@@ -143,17 +178,17 @@ def serve(
 
 @app.command()
 def deploy(
-    folder: Folder,
     pool: Annotated[str, typer.Option(metavar="NAME", help="A work pool on your Prefect server or Cloud.")],
+    folder: Folder = HERE,
 ) -> None:
-    """Deploy the flows to a work pool, for your own workers to run."""
+    """Deploy the flows to a Prefect work pool."""
     from banditops.cli.running import deploy_command
 
     deploy_command(folder, pool)
 
 
 @app.command()
-def status(folder: Folder, output: TableOrJson = Summary.table) -> None:
+def status(folder: Folder = HERE, output: TableOrJson = Summary.table) -> None:
     """Show what is done, pending, stale or failing.
 
     Exits with 0 if all is done, 1 if something is failing, and 3 if work is pending or stale.
@@ -165,25 +200,32 @@ def status(folder: Folder, output: TableOrJson = Summary.table) -> None:
 
 @app.command()
 def sql(
-    folder: Folder,
-    query: Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB SQL on the report tables.")],
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="The workspace.")] = ".",
+    query: Annotated[
+        str | None, typer.Argument(metavar="QUERY", help="DuckDB SQL on the report tables.")
+    ] = None,
     output: Output = Format.table,
 ) -> None:
-    """Query the reports."""
+    """Query the reports.
+
+    Without a query, it lists the tables.
+    """
     from banditops.cli.query import print_query
 
-    print_query(folder, query, output)
+    if query is None and " " in folder and not os.path.isdir(folder):  # noqa: PTH112 (a query can be too long a name)
+        folder, query = ".", folder
+    print_query(Path(folder), query, output)
 
 
 @app.command()
 def rollback(
-    folder: Folder,
+    folder: Folder = HERE,
     to: Annotated[
         str | None, typer.Option(metavar="VERSION", help="By default, the one before the live one.")
     ] = None,
     release: Annotated[bool, typer.Option("--release", help="Let the newest model be live again.")] = False,
 ) -> None:
-    """Put an earlier model back, and keep it live until you release it."""
+    """Put an earlier model back until you release it."""
     from banditops.workspace.rollback import end_rollback, roll_back
 
     if release and to:

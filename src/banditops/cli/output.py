@@ -10,7 +10,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any
 
-from banditops.cli.terminal import Format, complain, print_table
+from banditops.cli.terminal import Format, complain, out, print_table, say
 from banditops.errors import BanditopsError
 
 Rows = Iterator[tuple[Any, ...]]
@@ -31,7 +31,17 @@ def _table(header: list[str], rows: Rows) -> None:
 
     shown = list(islice(rows, MOST_TABLE_ROWS))
     numeric = [any(type(row[at]) in (int, float, Decimal) for row in shown) for at in range(len(header))]
-    print_table(header, ([cell(value) for value in row] for row in shown), numeric)
+    cells = [[cell(value) for value in row] for row in shown]
+    # Text can be folded between its words, and numbers and dates not at all.
+    narrowest = (
+        max(map(len, " ".join(column).split()), default=0) for column in zip(header, *cells, strict=True)
+    )
+    if out.is_terminal and cells and sum(min(width, 30) + 3 for width in narrowest) > out.width:
+        for number, row in enumerate(cells, 1):
+            print_table((f"Row {number}", ""), zip(header, row, strict=True))
+            say()
+    else:
+        print_table(header, cells, numeric)
     if next(rows, None):
         complain("warning", f"Only the first {MOST_TABLE_ROWS} rows are shown. --format csv gives them all.")
 

@@ -6,12 +6,13 @@ import duckdb
 
 from banditops.cli.output import Rows, print_rows
 from banditops.cli.terminal import Format
-from banditops.database import Connection
+from banditops.database import Connection, render
 from banditops.errors import BanditopsError
 from banditops.workspace.reports import open_reports
 
 
-def print_query(root: Path, query: str, output: Format) -> None:
+def print_query(root: Path, query: str | None, output: Format) -> None:
+    query = render("list_tables") if query is None else query
     with open_reports(root) as connection:
         try:
             if not connection.extract_statements(query):

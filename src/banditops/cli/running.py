@@ -30,8 +30,8 @@ STEPS: dict[str, Step] = {
 def run_command(flow: str, root: Path, day: date | None, last_day: date | None) -> None:
     if not run_flow(flow, root, day, last_day):
         say(f"Nothing is pending. The newest day is {Warehouse(root).newest_day}.")
-    elif flow == "daily-cycle":
-        print_findings(root, last_day or day)
+    elif flow not in ("ingest-logs", "update-bandit"):
+        print_findings(root, last_day or day, flow != "off-policy-evaluation", flow != "causal-analysis")
 
 
 def run_flow(flow: str, root: Path, day: date | None = None, last_day: date | None = None) -> bool:

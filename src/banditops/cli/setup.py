@@ -1,6 +1,5 @@
 """`banditops init`."""
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import date, timedelta
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from banditops.cli.terminal import print_table, say
+from banditops.cli.terminal import print_table, say, say_next
 from banditops.errors import NoDataError, SettingsError, UndatedError, listing
 from banditops.logs.columns import FileOptions
 from banditops.logs.files import format_of
@@ -65,7 +64,7 @@ def initialise(
     if "propensity" not in proposal.roles:
         say("No propensity column was found, so propensities will be estimated from the features.")
     say(f"Wrote {root / FILE_NAME}, with days in {timezone}.")
-    say(f"Next: banditops check {shlex.quote(str(root))}, then banditops run {shlex.quote(str(root))}")
+    say_next("check", root)
 
 
 def _find(root: Path, pattern: str) -> tuple[str, list[LogFile]]:

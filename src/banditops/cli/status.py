@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic_core import to_json
 
-from banditops.cli.terminal import plain, print_table, say
+from banditops.cli.terminal import plain, print_table, say, say_next
 from banditops.errors import listing
 from banditops.workspace.status import State, local, read_status
 from banditops.workspace.warehouse import Warehouse
@@ -37,13 +37,18 @@ def print_status(root: Path, as_json: bool) -> int:
         (each.step, _days(each.done), _days(each.pending), plain(_days(each.stale), "yellow"))
         for each in status.steps
     )
-    print_table(("Step", "Done", "Pending", "Stale"), rows)
-    say()
+    if warehouse.newest_day:
+        print_table(("Step", "Done", "Pending", "Stale"), rows)
+        say()
+    if any(each.stale for each in status.steps):
+        say("Stale results were made before their events or the settings changed.")
     if status.files:
         say(f"New or changed files: {listing(status.files, 5)}")
     say(f"Live model: {status.live_model or 'none'}")
     if status.last_run:
         say(f"Last run: {local(warehouse, status.last_run)} in {warehouse.settings.timezone}")
+    if status.state in ("pending", "stale") and not status.running:
+        say_next("run", root)
     return EXIT_CODES[status.state]
 
 

@@ -1,8 +1,13 @@
 """Printing. Names come from users' logs, so nothing here is read as markup or as a control sequence."""
 
 import logging
+import os
+import shlex
+import shutil
+import sys
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -34,6 +39,16 @@ def plain(value: Any, style: str = "") -> Text:
 
 def say(message: str = "", style: str = "") -> None:
     out.print(plain(message, style), soft_wrap=not out.is_terminal)
+
+
+def say_next(*arguments: object) -> None:
+    """A command that can be pasted, also where the environment is not activated."""
+    program = (
+        "banditops"
+        if shutil.which("banditops")
+        else os.path.relpath(Path(sys.executable).with_name("banditops"))
+    )
+    say(f"Next: {shlex.join(map(str, (program, *arguments)))}")
 
 
 def complain(level: str, message: str) -> None:

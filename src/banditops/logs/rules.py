@@ -78,6 +78,13 @@ def _compile(text: str, features: tuple[tuple[str, Kind], ...]) -> Rule:
             reads = {name: SQL_TYPES[kind] for name, kind in features if name.lower() in mentioned}
             connection.execute(render("bind_rule", rule=sql, features=reads))
     except duckdb.Error as error:
+        for name in (
+            name for name, _ in features if readable_name(name) != name and identifier(name) not in text
+        ):
+            if re.search(rf"(?<![\w']){re.escape(name)}(?![\w'])", text):
+                raise CandidateError(
+                    f"the feature {name} needs double quotes, as in {identifier(name)}"
+                ) from None
         known = listing(name for name, _ in features) or "none"
         raise CandidateError(
             f"{first_line(error).rstrip('!.')}. Arm names go in single quotes; the features are {known}"

@@ -5,6 +5,7 @@ spread that is learned for each feature.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from banditops.models.encoding import Contexts, Encoder
 from banditops.models.sampling import keep_rewarded, sampling_noise, smoothed_rate
 
 MOST_CELLS = 30_000  # DR corrects what a sample costs the model
+CHECKED_CELLS = 4  # times as many, to set its level by
 MOST_STEPS = 40
 TOLERANCE = 0.02  # in log-odds
 # Prior variances on the log-odds scale.
@@ -40,6 +42,15 @@ class RewardModel:
         starts = np.arange(len(codes) + 1) * codes.shape[1]
         levels = csr_array((np.ones(columns.size), columns.ravel(), starts), (len(codes), self.encoder.width))
         return self.low + (self.high - self.low) * logistic(self.mean[:, 0] + levels @ self.mean.T)
+
+
+class Drawn(NamedTuple):
+    """Pairs of a context and an arm, in order of arms, scaled to the clicks that they are worth."""
+
+    codes: Integers
+    arm: Integers
+    trials: Floats
+    successes: Floats
 
 
 def logistic(log_odds: Floats) -> Floats:
@@ -83,33 +94,48 @@ def fit_rewards(
     trials = np.bincount(pair_of_cell, counts["n"][cells])
     reward = np.bincount(pair_of_cell, counts["r"][cells])
     successes = (reward - low * trials) / (high - low)
-    kept, weight = keep_rewarded(trials, reward, MOST_CELLS)
-    pair_arm, pair_context = np.divmod(pairs[kept], len(contexts.codes))
-    trials, successes = trials[kept] * weight, successes[kept] * weight
-    noise = dispersion(counts) + drawing_noise(counts) + sampling_noise(trials, successes, 1 / weight)
-    mean, spread = _laplace(
-        encoder,
-        encoder.design(contexts.codes[pair_context]),
-        np.searchsorted(pair_arm, np.arange(len(arms) + 1)),
-        trials / noise,
-        successes / noise,
-        interactions,
-        start,
-    )
+
+    def draw(most: int, seed: int) -> Drawn:
+        kept, weight = keep_rewarded(trials, reward, most, seed)
+        pair_arm, pair_context = np.divmod(pairs[kept], len(contexts.codes))
+        sums = trials[kept] * weight, successes[kept] * weight
+        noise = dispersion(counts) + drawing_noise(counts) + sampling_noise(*sums, 1 / weight)
+        return Drawn(contexts.codes[pair_context], pair_arm, sums[0] / noise, sums[1] / noise)
+
+    mean, spread = _laplace(encoder, draw(MOST_CELLS, 0), len(arms), interactions, start)
+    if len(pairs) > MOST_CELLS:
+        mean[:, 0] += _shifts(encoder, mean, draw(CHECKED_CELLS * MOST_CELLS, 1))
     return RewardModel(encoder, mean, spread, low, high)
 
 
+def _shifts(encoder: Encoder, mean: Floats, drawn: Drawn) -> Floats:
+    """What each arm's intercept lacks on other cells.
+
+    A fit bends to the few misses that stand for many, and so expects too many clicks everywhere else.
+    """
+    columns = encoder.columns(drawn.codes) + encoder.width * drawn.arm[:, None]
+    log_odds, shifts = mean[drawn.arm, 0] + mean.take(columns).sum(axis=1), np.zeros(len(mean))
+    for _ in range(3):
+        chance = logistic(log_odds + shifts[drawn.arm])
+        surplus = np.bincount(drawn.arm, drawn.successes - drawn.trials * chance, len(mean))
+        information = np.bincount(drawn.arm, drawn.trials * chance * (1 - chance), len(mean))
+        common = surplus.sum() / (information.sum() + 1)
+        own = surplus - information * common - (shifts - shifts.mean()) / ARM_SPREAD_GUESS
+        shifts += np.clip(common + own / (information + 1 / ARM_SPREAD_GUESS), -1, 1)
+    return shifts
+
+
 def _laplace(
-    encoder: Encoder,
-    design: Floats,
-    bounds: Integers,
-    trials: Floats,
-    successes: Floats,
-    interactions: bool,
-    start: RewardModel | None,
+    encoder: Encoder, drawn: Drawn, arms: int, interactions: bool, start: RewardModel | None
 ) -> tuple[Floats, Floats]:
     """Newton's method. Arms are independent given the shared coefficients, so a step is linear in arms."""
-    arms, owner = len(bounds) - 1, encoder.owner
+    design, owner, trials, successes = (
+        encoder.design(drawn.codes),
+        encoder.owner,
+        drawn.trials,
+        drawn.successes,
+    )
+    bounds = np.searchsorted(drawn.arm, np.arange(arms + 1))
     rate = smoothed_rate(trials, successes)
     prior_mean = np.where(owner == 0, np.log(rate / (1 - rate)), 0.0)
     prior_precision = 1 / np.where(owner == 0, SHARED_INTERCEPT_VARIANCE, SHARED_EFFECT_VARIANCE)

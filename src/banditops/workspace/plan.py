@@ -19,8 +19,10 @@ def named_days(day: date | None, last_day: date | None) -> list[date]:
         if last_day is not None:
             raise DayError(f"The range ends on {last_day} but has no first day.")
         return []
+    if last_day and last_day < day:
+        raise DayError(f"{day} to {last_day} is not a range: it ends before it starts.")
     length = ((last_day or day) - day).days + 1
-    if not 0 < length <= MOST_NAMED_DAYS:
+    if length > MOST_NAMED_DAYS:
         raise DayError(f"{day} to {last_day} is not a range of 1 to {MOST_NAMED_DAYS} days.")
     return [day + offset * ONE_DAY for offset in range(length)]
 

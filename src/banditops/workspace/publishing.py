@@ -11,6 +11,7 @@ from banditops.release import code_version
 from banditops.workspace.files import flush, is_linked, relink, write_whole
 from banditops.workspace.lineage import health_rows, lineage_rows
 from banditops.workspace.manifest import fingerprint
+from banditops.workspace.plan import is_current
 from banditops.workspace.report_database import build_reports
 from banditops.workspace.reports import LIVE_MODEL, PAGE, REPORTS, SEALED, open_reports
 from banditops.workspace.warehouse import Warehouse
@@ -37,7 +38,7 @@ def publish(warehouse: Warehouse) -> None:
         return
     if not _has_database(warehouse, contents := _contents(warehouse)):
         _publish_database(warehouse, contents)
-    link_published(warehouse)
+    _link_published(warehouse)
     if manifest.page != manifest.reports or not (root / PAGE).exists():
         from banditops.report.page import render_page
 
@@ -47,13 +48,19 @@ def publish(warehouse: Warehouse) -> None:
         warehouse.commit()
 
 
-def link_published(warehouse: Warehouse) -> None:
+def _link_published(warehouse: Warehouse) -> None:
     """Points the links at what the manifest says is live."""
     for link, target in _links(warehouse).items():
         if not is_linked(link, target):
             # DuckDB 1.x keeps a session's log beside the link, and would replay it into the new file.
             link.with_name(f"{link.name}.wal").unlink(missing_ok=True)
             relink(link, target)
+
+
+def link_newest_model(warehouse: Warehouse) -> None:
+    """Without waiting for the reports. A run that stops while it catches up leaves the live model alone."""
+    if warehouse.newest_day and is_current(warehouse, "update", warehouse.newest_day):
+        _link_published(warehouse)
 
 
 def _links(warehouse: Warehouse) -> dict[Path, Path]:

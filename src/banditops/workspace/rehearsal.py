@@ -2,11 +2,13 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from banditops.database import named_rows, render
+from banditops.errors import CandidateError, listing
+from banditops.logs.rules import compile_rule
 from banditops.logs.stored import define_events
 from banditops.workspace.assembly import assemble
 from banditops.workspace.days import available_days
@@ -44,6 +46,26 @@ class Rehearsal(Warehouse):
         for rejects in (part.rejects for parts in days for part in parts if part.rejects):
             with Path(rejects.file).open(encoding="utf-8") as file:
                 yield from map(json.loads, file)
+
+    def broken_candidates(self, arms: Sequence[str]) -> Iterator[str]:
+        """As far as that shows without scoring them."""
+        if not self.settings.candidates:
+            return
+        from banditops.analysis.candidates import Broken  # loads pandas
+        from banditops.workspace.candidates import candidates
+
+        for name, candidate in candidates(self, arms).items():
+            try:
+                if isinstance(candidate, Broken):
+                    raise CandidateError(candidate.cause)
+                if isinstance(candidate, str):
+                    compile_rule(candidate, self.settings.columns.features)
+                if isinstance(candidate, Mapping) and (unknown := sorted(candidate.keys() - set(arms))):
+                    raise CandidateError(
+                        f"it picks {listing(unknown)}, but the logged arms are {listing(arms)}"
+                    )
+            except CandidateError as error:
+                yield f"Candidate {name!r}: {error}."
 
     def summary(self) -> dict[str, Any]:
         """Of every day, even one that is not over. Nothing in it depends on the files' names or order."""

@@ -9,6 +9,7 @@ import duckdb
 from banditops.database import OFFLINE, Connection, prepare
 from banditops.errors import NoDataError
 from banditops.workspace.manifest import read_manifest
+from banditops.workspace.settings import load_settings
 
 REPORTS = "reports.duckdb"
 PAGE = "report.html"
@@ -22,6 +23,7 @@ def open_reports(root: Path) -> Iterator[Connection]:
     """The published reports, read-only, in the workspace's time zone."""
     manifest = read_manifest(root)
     if manifest.reports is None:
+        load_settings(root)  # says so if it is no workspace at all
         raise NoDataError(f"{root} has no reports yet. `banditops run` makes them.")
     with duckdb.connect(root / manifest.reports / SEALED, read_only=True, config=OFFLINE) as connection:
         yield prepare(connection, manifest.timezone)

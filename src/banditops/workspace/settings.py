@@ -311,9 +311,11 @@ def load_settings(root: Path) -> Settings:
     try:
         return parse_settings(path.read_text(encoding="utf-8-sig"), path)
     except (FileNotFoundError, NotADirectoryError):
-        raise WorkspaceError(
-            f"{root} is not a workspace: it has no {FILE_NAME}. Make one with `banditops init`."
-        ) from None
+        near = [*root.parent.glob(FILE_NAME), *root.parent.glob(f"*/{FILE_NAME}")]
+        others = [] if root.is_dir() and root != Path() else [str(each.parent) for each in near]
+        cause = f"it has no {FILE_NAME}" if root.is_dir() else "there is no such folder"
+        hint = suggestion(str(root), others) if others else "Make one with `banditops init`."
+        raise WorkspaceError(f"{root} is not a workspace: {cause}. {hint}") from None
     except UnicodeError:
         raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 

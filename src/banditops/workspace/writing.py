@@ -12,7 +12,7 @@ from banditops.errors import BanditopsError
 from banditops.faults import is_system_fault
 from banditops.workspace.journal import read_journal
 from banditops.workspace.manifest import MANIFEST
-from banditops.workspace.publishing import link_published, publish
+from banditops.workspace.publishing import link_newest_model, publish
 from banditops.workspace.retention import apply_retention
 from banditops.workspace.sweeping import sweep
 from banditops.workspace.warehouse import Warehouse
@@ -85,7 +85,7 @@ def writing(root: Path | str) -> Iterator[Warehouse]:
 
 def _finish(warehouse: Warehouse, is_whole: bool) -> None:
     try:
-        link_published(warehouse)
+        link_newest_model(warehouse)
         if is_whole:
             apply_retention(warehouse)
             publish(warehouse)
