@@ -3,8 +3,8 @@
 Run: python benchmarks/shortcuts.py [--runs 40]
 
 Each log has 100,000 rows, 8 arms and 8 numbers, of which three move the CTR smoothly. It is analysed whole,
-and again with the limits lowered: the sample is a tenth of it, as it is of ten million rows, and a fit a tenth
-of that. The floor is DR with the true rates for a model.
+and again with the limits lowered: the sample is a tenth of it, as it is of ten million rows, and a fit a
+tenth of that. The floor is DR with the true rates for a model.
 """
 
 import argparse

@@ -12,6 +12,7 @@ from banditops.logs.formats.json_lines import (
     Route,
     define_raw,
     define_records,
+    feature_names,
     find_routes,
     lines,
     sample_records,
@@ -44,9 +45,7 @@ def open_dsjson(
     columns = [*(f"dsjson_{column}(record)" for column in own), *map(value_at, features.values())]
     most_dropped = _most_dropped(connection, path)
     define_raw(connection, routes, columns, {"excuse": f"dsjson_excuse(json, record, {most_dropped!r})"})
-    # A feature called like one of the log's own columns is told apart by the key that it stands under.
-    header = [*own, *(f"c.{each}" if each.casefold() in OWN_COLUMNS else each for each in features)]
-    return RawTable(name, header, partial(lines, path), "line")
+    return RawTable(name, [*own, *feature_names(features, OWN_COLUMNS)], partial(lines, path), "line")
 
 
 def _most_dropped(connection: Connection, path: Path) -> float:

@@ -116,3 +116,8 @@ def _structure(routes: list[Route]) -> Any:
     keys = dict.fromkeys(route[0] for route in routes if route)
     inner = {key: _structure([route[1:] for route in routes if route[:1] == (key,)]) for key in keys}
     return [inner[None]] if None in inner else inner
+
+
+def feature_names(keys: Iterable[str], own_columns: Collection[str]) -> list[str]:
+    """A feature called like one of a decision log's own columns is told apart by the key above it."""
+    return [f"c.{key}" if key.casefold() in own_columns else key for key in keys]

@@ -13,6 +13,7 @@ from banditops.logs.formats.json_lines import (
     SAMPLE_RECORDS,
     define_raw,
     define_records,
+    feature_names,
     find_routes,
     value_at,
 )
@@ -59,12 +60,7 @@ def open_vw(
         with open_text(scratch / "records") as records:
             return pick((json.loads(record)["line"] for record in records), rows)
 
-    return RawTable(
-        name,
-        [*own, *(f"c.{key}" if key.casefold() in OWN_COLUMNS else key for key in features)],
-        lines,
-        "line",
-    )
+    return RawTable(name, [*own, *feature_names(features, OWN_COLUMNS)], lines, "line")
 
 
 def has_blocks(texts: list[str]) -> bool:
