@@ -21,7 +21,7 @@
 
 {% macro table(name, row, columns) %}
 create table {{ name }} ({% for column, type, _ in columns %}{{ column }} {{ type }}, {% endfor %});
-create view latest_{{ name }} as from {{ name }} qualify day = max(day) over ();
+create view latest_{{ name }} as from {{ name }} where day = (select max(day) from {{ name }});
 comment on table {{ name }} is {{ ("One row per " ~ row) | literal }};
 comment on view latest_{{ name }} is 'The rows of the newest day in {{ name }}.';
 {% for column, _, meaning in columns %}

@@ -33,7 +33,10 @@ def leave_artifact(warehouse: Warehouse) -> None:
     # A key has only these characters, and two workspaces must not share one.
     name = warehouse.settings.name
     key = name if re.fullmatch("[a-z0-9-]+", name) else fingerprint(name)
-    with _warning("The findings could not be left in Prefect"), open_reports(warehouse.root) as connection:
+    with (
+        _warning("The findings could not be left in Prefect"),
+        open_reports(warehouse.root, warehouse.manifest) as connection,
+    ):
         failures = [f"{step}: {each.message}" for step, each in read_journal(warehouse.root).failures.items()]
         create_markdown_artifact(render_markdown(Findings(connection), failures), key=f"findings-{key}")
 

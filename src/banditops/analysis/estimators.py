@@ -68,6 +68,7 @@ class Evidence:
     possible: Interval
     learned: bool = False  # from this log, so that a model of the whole window would flatter it
     deterministic: bool = False  # the log, so that no model may speak for choices that it never made
+    sampled: bool = False  # the cells that the model saw, so that DR on all of them is far more precise
     # The evidence from the logged weights that these were fitted to. Fitting would hide what they lack.
     original: "Evidence | None" = None
 
@@ -147,7 +148,9 @@ class Evidence:
             return float(self.moments.means[MODEL]) if self.learned else self.moments.hindsight
         if estimator == "shrunk":
             return shrink(
-                self._value("dr"), self._value("dm"), 0.0 if self.learned else self._paired_variance
+                self._value("dr"),
+                self._value("dm"),
+                0.0 if self.learned or self.sampled else self._paired_variance,
             )
         value = float(WEIGHTED[estimator](self.moments.means)[0])
         return min(max(value, self.possible.lower), self.possible.upper) if estimator == "dr" else value

@@ -144,7 +144,14 @@ def _follow(
 def _scores(window: Window, policy: Policy, tally: Tally) -> Scores:
     possible = Interval(*window.counts.reward_range)
     scores = {
-        kind: Evidence(tally.moments(at), kind, possible, policy.learned, window.deterministic)
+        kind: Evidence(
+            tally.moments(at),
+            kind,
+            possible,
+            policy.learned,
+            window.deterministic,
+            window.counts.larger is not None,
+        )
         for at, kind in enumerate(KINDS)
         if kind != "logged" or window.has_logged
     }

@@ -104,25 +104,25 @@ def fit_rewards(
 
     mean, spread = _laplace(encoder, draw(MOST_CELLS, 0), len(arms), interactions, start)
     if len(pairs) > MOST_CELLS:
-        mean[:, 0] += _shifts(encoder, mean, draw(CHECKED_CELLS * MOST_CELLS, 1))
+        mean[:, 0] += _shift(encoder, mean, draw(CHECKED_CELLS * MOST_CELLS, 1))
     return RewardModel(encoder, mean, spread, low, high)
 
 
-def _shifts(encoder: Encoder, mean: Floats, drawn: Drawn) -> Floats:
-    """What each arm's intercept lacks on other cells.
+def _shift(encoder: Encoder, mean: Floats, drawn: Drawn) -> float:
+    """What the intercepts lack on other cells.
 
     A fit bends to the few misses that stand for many, and so expects too many clicks everywhere else.
     """
     columns = encoder.columns(drawn.codes) + encoder.width * drawn.arm[:, None]
-    log_odds, shifts = mean[drawn.arm, 0] + mean.take(columns).sum(axis=1), np.zeros(len(mean))
-    for _ in range(3):
-        chance = logistic(log_odds + shifts[drawn.arm])
-        surplus = np.bincount(drawn.arm, drawn.successes - drawn.trials * chance, len(mean))
-        information = np.bincount(drawn.arm, drawn.trials * chance * (1 - chance), len(mean))
-        common = surplus.sum() / (information.sum() + 1)
-        own = surplus - information * common - (shifts - shifts.mean()) / ARM_SPREAD_GUESS
-        shifts += np.clip(common + own / (information + 1 / ARM_SPREAD_GUESS), -1, 1)
-    return shifts
+    log_odds, shift = mean[drawn.arm, 0] + mean.take(columns).sum(axis=1), 0.0
+    for _ in range(3):  # Newton's method
+        chance = logistic(log_odds + shift)
+        surplus, information = (
+            drawn.successes.sum() - drawn.trials @ chance,
+            drawn.trials @ (chance * (1 - chance)),
+        )
+        shift += float(np.clip(surplus / (information + 1), -1, 1))
+    return shift
 
 
 def _laplace(

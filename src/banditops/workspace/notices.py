@@ -14,7 +14,7 @@ def notices(warehouse: Warehouse) -> dict[str, str]:
     """Each under a name that stays the same for as long as it is the same news."""
     found = failed_checks(warehouse, RECENT_DAYS) | overdue(warehouse, timedelta())
     if warehouse.manifest.reports:
-        with open_reports(warehouse.root) as connection:
+        with open_reports(warehouse.root, warehouse.manifest) as connection:
             findings = Findings(connection)
             for row in findings.judged("promote"):
                 found[f"promote {row['policy']}"] = str(promotion(findings, row))

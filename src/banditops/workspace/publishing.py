@@ -42,7 +42,7 @@ def publish(warehouse: Warehouse) -> None:
     if manifest.page != manifest.reports or not (root / PAGE).exists():
         from banditops.report.page import render_page
 
-        with open_reports(root) as connection:
+        with open_reports(root, manifest) as connection:
             write_whole(root / PAGE, render_page(connection, warehouse.settings.name))
         manifest.page = manifest.reports
         warehouse.commit()

@@ -8,7 +8,7 @@ import duckdb
 
 from banditops.database import OFFLINE, Connection, prepare
 from banditops.errors import NoDataError
-from banditops.workspace.manifest import read_manifest
+from banditops.workspace.manifest import Manifest, read_manifest
 from banditops.workspace.settings import load_settings
 
 REPORTS = "reports.duckdb"
@@ -19,9 +19,9 @@ SEALED = "sealed.duckdb"
 
 
 @contextmanager
-def open_reports(root: Path) -> Iterator[Connection]:
+def open_reports(root: Path, manifest: Manifest | None = None) -> Iterator[Connection]:
     """The published reports, read-only, in the workspace's time zone."""
-    manifest = read_manifest(root)
+    manifest = manifest or read_manifest(root)
     if manifest.reports is None:
         load_settings(root)  # says so if it is no workspace at all
         raise NoDataError(f"{root} has no reports yet. `banditops run` makes them.")

@@ -14,6 +14,7 @@ from banditops.workspace.journal import read_journal
 from banditops.workspace.manifest import MANIFEST
 from banditops.workspace.publishing import link_newest_model, publish
 from banditops.workspace.retention import apply_retention
+from banditops.workspace.settings import load_settings
 from banditops.workspace.sweeping import sweep
 from banditops.workspace.warehouse import Warehouse
 
@@ -37,7 +38,8 @@ def is_running(root: Path) -> bool:
 
 @contextmanager
 def locked(root: Path | str) -> Iterator[Warehouse]:
-    root = Warehouse(root).root  # refuses what is no workspace, before anything is written into it
+    load_settings(Path(root))  # refuses what is no workspace, before anything is written into it
+    root = Path(root).resolve()
     lock = FileLock(root / LOCK)
     try:
         lock.acquire(timeout=0.2)  # `status` holds it for a moment
@@ -89,6 +91,8 @@ def _finish(warehouse: Warehouse, is_whole: bool) -> None:
         if is_whole:
             apply_retention(warehouse)
             publish(warehouse)
-    finally:
-        warehouse.reload()
+    except BaseException:
+        warehouse.reload()  # sweeping goes by what is committed
         sweep(warehouse)
+        raise
+    sweep(warehouse)
