@@ -1,8 +1,8 @@
 """Runs the benchmarks, and writes what they print into docs/benchmarks.md with the versions and the hardware.
 
-Run: python benchmarks/regenerate.py [TEXT...]
+Run: python benchmarks/regenerate.py [PATTERN...]
 
-With TEXT, only the commands that hold one of those. All of them take about four hours on two cores.
+With patterns, only the commands that match one. All of them take about four hours on two cores.
 """
 
 import os
@@ -52,7 +52,7 @@ def with_figures(page: str, command: str, printed: str, measured: str) -> str:
 def main() -> None:
     failed = []
     for command in (figures["command"] for figures in FIGURES.finditer(PAGE.read_text(encoding="utf-8"))):
-        if any(text in command for text in sys.argv[1:] or [""]):
+        if any(re.search(text, command) for text in sys.argv[1:] or [""]):
             print(f"python benchmarks/{command}", flush=True)
             done = subprocess.run(
                 [sys.executable, *shlex.split(command)], cwd=FOLDER, stdout=subprocess.PIPE, text=True

@@ -1,6 +1,6 @@
 """Times each stage on one CSV file that holds a week, with the peak memory of its process.
 
-Run: python benchmarks/stages.py [--rows 100000 1000000 10000000] [--noise-features N] [--only TEXT]
+Run: python benchmarks/stages.py [--rows 100000 10000000] [--noise-features N] [--only TEXT]
 
 Every stage gets a process of its own. Imports and Prefect's start are timed only in the rows for commands.
 """
@@ -193,7 +193,7 @@ def run_size(folder: Path, rows: int, options: argparse.Namespace) -> dict[str, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000, 10_000_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 10_000_000])
     parser.add_argument(
         "--noise-features", type=int, default=0, help="numbers that keep rows from collapsing"
     )

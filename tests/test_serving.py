@@ -44,6 +44,14 @@ def stop_with_children(process, how):
     return children
 
 
+def ask(url, body):
+    """While its SQLite is busy, the server says to try again."""
+    answer = wait_for(
+        lambda: (answer := httpx.post(url, json=body, timeout=60)).status_code != 503 and answer
+    )
+    return answer.raise_for_status().json()
+
+
 def is_gone(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -73,11 +81,11 @@ def test_a_schedule_fires_and_a_restart_after_a_crash_and_a_move_catches_up(tmp_
     (home / "profiles.toml").write_text(PROFILE)
 
     def deployments():
-        found = httpx.post(f"{url}/deployments/filter", json={}).json()
+        found = ask(f"{url}/deployments/filter", {})
         return {httpx.get(f"{url}/flows/{each['flow_id']}").json()["name"]: each for each in found}
 
     def runs(state):
-        found = httpx.post(f"{url}/flow_runs/filter", json={}).json()
+        found = ask(f"{url}/flow_runs/filter", {})
         return [run for run in found if run["state_type"] == state and run["deployment_id"]]
 
     with served(root, home) as (process, url):
@@ -108,9 +116,7 @@ def test_a_schedule_fires_and_a_restart_after_a_crash_and_a_move_catches_up(tmp_
             "type": "SCHEDULED",
             "state_details": {"scheduled_time": str(datetime.now(UTC) + timedelta(seconds=13))},
         }
-        late = httpx.post(
-            f"{url}/deployments/{deployments()['daily-cycle']['id']}/create_flow_run", json={"state": soon}
-        ).json()
+        late = ask(f"{url}/deployments/{deployments()['daily-cycle']['id']}/create_flow_run", {"state": soon})
         stop_with_children(process, signal.SIGKILL)
 
     root = root.rename(tmp_path / "restored")
