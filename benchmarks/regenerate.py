@@ -46,7 +46,7 @@ def with_figures(page: str, command: str, printed: str, measured: str) -> str:
         for each, names in scripts.items()
     ]
     table = "\n".join(["", "| Scripts | Run on | Machine | Versions |", "|---|---|---|---|", *rows, "", ""])
-    return STAMPS.sub(lambda _: table, page)
+    return STAMPS.sub(lambda _: table, page, count=1)
 
 
 def main() -> None:
