@@ -166,7 +166,7 @@ def serving(folder: Path) -> Iterator[str]:
                 time.sleep(0.5)
             yield text.split("PREFECT_API_URL=")[1].split()[0]
         finally:
-            server.send_signal(signal.SIGINT)
+            server.send_signal(signal.SIGTERM)
 
 
 def run_size(folder: Path, rows: int, options: argparse.Namespace) -> dict[str, str]:
